@@ -1,0 +1,1 @@
+"""Workloads, peers and races. Not part of the installed package."""

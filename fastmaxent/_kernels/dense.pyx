@@ -1,0 +1,95 @@
+"""Dense, row-major storage. Weights have shape (k, columns)."""
+
+from .rows cimport Rows
+from .simd cimport FM_FLOAT32, FM_FLOAT64, fm_tile, prefetch_bytes, simd
+
+import numpy as np
+
+# Rows, and rows of the Gram matrix, that `gram` multiplies at once.
+cdef enum:
+    GRAM_TILE = 64
+    GRAM_BAND = 20
+
+
+cdef class DenseRows(Rows):
+    """A C-contiguous float32 or float64 array, read as `array - shift`."""
+
+    cdef const unsigned char[::1] data
+    cdef const double[::1] shift
+    cdef Py_ssize_t item
+
+    def __init__(self, array, shift):
+        self.n_rows, self.n_columns = array.shape
+        self.data = array.reshape(-1).view(np.uint8)
+        self.item = array.itemsize
+        self.shift = shift
+        self.tile = min(max(32, 4096 // self.n_columns // 4 * 4), 256)
+
+    cdef inline fm_tile part(
+        self, Py_ssize_t first, Py_ssize_t count, Py_ssize_t low, Py_ssize_t high
+    ) noexcept nogil:
+        return fm_tile(
+            &self.data[(first * self.n_columns + low) * self.item], &self.shift[low],
+            count, high - low, self.n_columns, FM_FLOAT32 if self.item == 4 else FM_FLOAT64,
+        )
+
+    cdef inline double entry(self, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+        cdef const void* at = &self.data[(i * self.n_columns + j) * self.item]
+        if self.item == 4:
+            return (<const float*>at)[0] - self.shift[j]
+        return (<const double*>at)[0] - self.shift[j]
+
+    cdef void score(
+        self, Py_ssize_t first, Py_ssize_t count, const double* w, Py_ssize_t k, double* z
+    ) noexcept nogil:
+        cdef fm_tile x = self.part(first, count, 0, self.n_columns)
+        simd.tile_gather(&x, w, k, z)
+
+    cdef void scatter(
+        self, Py_ssize_t first, Py_ssize_t count, const double* r, Py_ssize_t k, double* g,
+        bint squared, Py_ssize_t low, Py_ssize_t high,
+    ) noexcept nogil:
+        cdef fm_tile x = self.part(first, count, low, high)
+        simd.tile_scatter(&x, r, k, g + low, squared)
+
+    cdef void announce(self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k) noexcept nogil:
+        cdef Py_ssize_t size = self.n_columns * self.item
+        prefetch_bytes(&self.data[upcoming[2] * size], min(size, 1024))
+
+    def ranges(self, double[::1] low, double[::1] high, Py_ssize_t first, Py_ssize_t last):
+        """Widen low and high to hold each column's entries in those rows. NaN spreads."""
+        cdef fm_tile x = self.part(first, last - first, 0, self.n_columns)
+        with nogil:
+            simd.tile_range(&x, &low[0], &high[0])
+
+    def squared_norms(self, double[::1] out, Py_ssize_t first, Py_ssize_t last):
+        """Set out[first:last] to those rows' squared norms."""
+        cdef double[::1] row = np.empty(self.n_columns)
+        cdef double one = 1
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(first, last):
+                row[:] = 0
+                self.scatter(i, 1, &one, 1, &row[0], False, 0, self.n_columns)
+                out[i] = simd.dot(&row[0], &row[0], self.n_columns)
+
+    def gram(self, const double[:, ::1] h, double[:, ::1] out, Py_ssize_t first, Py_ssize_t last):
+        """Add Σᵢ xᵢⱼ xᵢ hᵢ' to out[j], in the order of weights, for at least columns j and up."""
+        cdef Py_ssize_t m = h.shape[1], d = self.n_columns, band = max(1, GRAM_BAND // m)
+        cdef double[::1] r = np.empty(GRAM_TILE * band * m)
+        cdef Py_ssize_t count, width, low, i, j, c
+        cdef double x
+        with nogil:
+            while first < last:
+                count = min(<Py_ssize_t>GRAM_TILE, last - first)
+                low = 0
+                while low < d:
+                    width = min(band, d - low)
+                    for i in range(count):
+                        for j in range(width):
+                            x = self.entry(first + i, low + j)
+                            for c in range(m):
+                                r[(i * width + j) * m + c] = x * h[first + i, c]
+                    self.scatter(first, count, &r[0], width * m, &out[low, 0], False, low, d)
+                    low += width
+                first += count

@@ -1,0 +1,19 @@
+"""What the loops need from a stored matrix."""
+
+
+cdef class Rows:
+    """The rows of a matrix, against k outputs. Each storage has its own order of weights."""
+
+    cdef void score(
+        self, Py_ssize_t first, Py_ssize_t count, const double* w, Py_ssize_t k, double* z
+    ) noexcept nogil:
+        """Set z, of shape (count, k), to those rows times the weights."""
+
+    cdef void scatter(
+        self, Py_ssize_t first, Py_ssize_t count, const double* r, Py_ssize_t k, double* g,
+        bint squared, Py_ssize_t low, Py_ssize_t high,
+    ) noexcept nogil:
+        """Add those rows' transpose times r, of shape (count, k), to columns low:high of g."""
+
+    cdef void announce(self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k) noexcept nogil:
+        """Start loading what rows upcoming[1] to upcoming[LOOKAHEAD] will need."""

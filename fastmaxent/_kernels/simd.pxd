@@ -1,0 +1,49 @@
+cdef extern from "simd.h" nogil:
+    ctypedef enum fm_values:
+        FM_FLOAT64, FM_FLOAT32, FM_ONES
+
+    ctypedef struct fm_row:
+        const void* index
+        const void* value
+        Py_ssize_t length
+        fm_values values
+        bint wide
+
+    ctypedef struct fm_tile:
+        const void* data
+        const double* shift
+        Py_ssize_t rows, columns, stride
+        fm_values values
+
+    ctypedef struct fm_table:
+        const char* name
+        void (*row_gather)(const fm_row*, const double*, Py_ssize_t, double*) noexcept nogil
+        void (*row_scatter)(const fm_row*, const double*, Py_ssize_t, double*, bint) noexcept nogil
+        void (*tile_gather)(const fm_tile*, const double*, Py_ssize_t, double*) noexcept nogil
+        void (*tile_scatter)(
+            const fm_tile*, const double*, Py_ssize_t, double*, bint) noexcept nogil
+        void (*tile_range)(const fm_tile*, double*, double*) noexcept nogil
+        double (*dot)(const double*, const double*, Py_ssize_t) noexcept nogil
+        void (*axpy)(double, const double*, double*, Py_ssize_t) noexcept nogil
+        void (*exp)(double*, Py_ssize_t) noexcept nogil
+        void (*log1p)(double*, Py_ssize_t) noexcept nogil
+        double (*entropy)(const double*, const double*, const double*, Py_ssize_t) noexcept nogil
+        double (*softmax)(const double*, Py_ssize_t, double*, double*) noexcept nogil
+        double (*softmax_newton)(
+            const double*, const double*, const double*, double, Py_ssize_t, double*
+        ) noexcept nogil
+
+    const fm_table* fm_supported(int n)
+
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void*)
+
+cdef const fm_table* simd
+
+
+cdef inline void prefetch_bytes(const void* start, Py_ssize_t size) noexcept nogil:
+    """Start loading each cache line of a stretch of memory."""
+    cdef size_t line = <size_t>start & ~<size_t>63
+    while line < <size_t>start + size:
+        prefetch(<const void*>line)
+        line += 64

@@ -1,0 +1,1 @@
+"""Validated training data, and the sums over its rows."""

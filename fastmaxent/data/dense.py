@@ -1,0 +1,74 @@
+"""Dense feature matrices."""
+
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+
+from .._kernels.dense import DenseRows
+from ..arrays import Array, Floats
+from .matrix import LARGEST_VALUE, Matrix, spread_over
+from .threads import Workers
+
+
+class DenseMatrix(Matrix):
+    """A C-contiguous float array. The kernels subtract `shift` as they read, so it needs no copy."""
+
+    rows: DenseRows
+
+    def __init__(self, array: Array, workers: Workers, shift: Floats | None = None) -> None:
+        super().__init__(workers)
+        self.array = array
+        self.shape, self.n_stored = (array.shape[0], array.shape[1]), array.size
+        self.shift = np.zeros(self.shape[1]) if shift is None else shift
+        self.rows = DenseRows(array, self.shift)
+
+    def table(self, weights: Floats, k: int) -> Floats:
+        return weights.reshape(k, -1).T
+
+    def flatten(self, table: Floats) -> Floats:
+        return table.T.ravel()
+
+    def _stacked_tables(self, weights: Floats, k: int) -> Floats:
+        return weights.reshape(len(weights), k, -1).transpose(1, 0, 2)
+
+    def work(self, k: int) -> float:
+        return self.n_stored * (k + 3) + 30 * self.shape[0] * k
+
+    def gram_work(self, m: int) -> float:
+        return self.n_stored * (self.shape[1] / 2 + 10) * m
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.array[rows], self.workers, self.shift)
+
+    def for_training(self, centre_on: Array | None) -> tuple[Matrix, None, Floats | None]:
+        matrix = self
+        if centre_on is not None:
+            # A median, as one wild value would drag a mean far from all the others.
+            sample = np.sort(self.array[spread_over(centre_on)], axis=0)
+            matrix = DenseMatrix(self.array, self.workers, sample[len(sample) // 2].astype(float))
+        with np.errstate(invalid="ignore", over="ignore"):
+            if not np.abs(matrix._extremes + matrix.shift).max() <= LARGEST_VALUE:
+                self.refuse_values()
+        return matrix, None, None if centre_on is None else matrix.shift
+
+    @cached_property
+    def _extremes(self) -> Floats:
+        work = self.work(1)
+        spans = self.row_spans(self.workers.share(work))
+        low, high = np.full((2, len(spans), self.shape[1]), [[[np.inf]], [[-np.inf]]])
+        kernels = [partial(self.rows.ranges, *pair) for pair in zip(low, high, strict=True)]
+        self.workers.run(kernels, spans, work)
+        return np.array([low.min(axis=0), high.max(axis=0)])
+
+    def extremes(self) -> tuple[Floats, Floats]:
+        return self._extremes[0], self._extremes[1]
+
+    @cached_property
+    def magnitudes(self) -> Floats:
+        return np.abs(self._extremes).max(axis=0)
+
+    def _first_value_beyond(self, limit: float) -> tuple[int, int, float] | None:
+        bad = ~(np.abs(self.array) <= np.float64(min(limit, float(np.finfo(self.array.dtype).max))))
+        row, column = divmod(int(bad.argmax()), self.shape[1])
+        return (row, column, float(self.array[row, column])) if bad[row, column] else None

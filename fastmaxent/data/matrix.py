@@ -1,0 +1,129 @@
+"""The operations that hide how a feature matrix is stored."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property, partial
+from typing import NoReturn, Self
+
+import numpy as np
+
+from .._kernels import passes
+from .._kernels.dense import DenseRows
+from .._kernels.sparse import SparseRows
+from ..arrays import Array, Floats
+from .threads import Span, Workers, even_spans
+
+# Squares of larger values, summed over rows and multiplied by C, could overflow.
+LARGEST_VALUE = 1e100
+
+
+class Matrix(ABC):
+    """A matrix whose structure is sound, used in place and never written to.
+
+    Weights for k outputs are a flat array in the order that suits the storage. `table` shows them
+    as features × outputs, so no other code needs to know that order.
+    """
+
+    rows: DenseRows | SparseRows
+    shape: tuple[int, int]
+    n_stored: int
+
+    def __init__(self, workers: Workers) -> None:
+        self.workers = workers
+
+    @abstractmethod
+    def table(self, weights: Floats, k: int) -> Floats:
+        """View flat weights as a (features, k) array."""
+
+    @abstractmethod
+    def flatten(self, table: Floats) -> Floats:
+        """Undo `table`, copying only if the order differs."""
+
+    @abstractmethod
+    def work(self, k: int) -> float:
+        """Estimate the time of one product with k outputs, in the units of `Workers`."""
+
+    @abstractmethod
+    def take(self, rows: Array) -> Self:
+        """Copy out some rows."""
+
+    @abstractmethod
+    def for_training(self, centre_on: Array | None) -> tuple["Matrix", Array | None, Floats | None]:
+        """Check every value, and return the matrix to train on, its columns here, and its shift.
+
+        Columns are None if all are kept. With `centre_on`, the rows that count, columns may have a
+        typical value subtracted; the shift is None if none has.
+        """
+
+    @property
+    @abstractmethod
+    def magnitudes(self) -> Floats:
+        """Each column's largest absolute value."""
+
+    @abstractmethod
+    def extremes(self) -> tuple[Floats, Floats]:
+        """Return each column's least and greatest value."""
+
+    @abstractmethod
+    def _first_value_beyond(self, limit: float) -> tuple[int, int, float] | None:
+        """Find the row, column and value of the first entry that is NaN or exceeds the limit."""
+
+    def row_spans(self, n: int) -> list[Span]:
+        """Cut the rows into n spans of about equal work."""
+        return even_spans(0, self.shape[0], n)
+
+    def column_spans(self, n: int) -> list[Span]:
+        """Cut the columns into n spans of about equal work."""
+        return even_spans(0, self.shape[1], n)
+
+    def scores(self, weights: Floats, intercept: Floats) -> Floats:
+        """Return X w + b, with a column for each intercept."""
+        out = np.empty((self.shape[0], len(intercept)))
+        kernel = partial(passes.score, self.rows, weights, intercept, out)
+        self.workers.map(kernel, len(out), self.work(len(intercept)))
+        return out
+
+    @cached_property
+    def squared_norms(self) -> Floats:
+        """Each row's sum of squares."""
+        out = np.empty(self.shape[0])
+        self.workers.map(partial(self.rows.squared_norms, out), len(out), self.work(1))
+        return out
+
+    def gram_work(self, m: int) -> float:
+        """Estimate the time of `grams` with m columns of row weights."""
+        return self.work(m) * self.n_stored / self.shape[0] / 2
+
+    def grams(self, h: Floats) -> Floats:
+        """Return X' diag(h[:, c]) X for each column c of h, with shape (m, features, features)."""
+        d, m = self.shape[1], h.shape[1]
+        work = self.gram_work(m)
+        spans = self.row_spans(min(self.workers.share(work), 1 + int(work / (100 * d * d * m))))
+        parts = np.zeros((len(spans), d, d * m))
+        self.workers.run([partial(self.rows.gram, h, part) for part in parts], spans, work)
+        for part in parts[1:]:
+            parts[0] += part
+        upper = self._stacked_tables(parts[0], m)
+        return np.where(np.tri(d, dtype=bool), upper.transpose(0, 2, 1), upper)
+
+    @abstractmethod
+    def _stacked_tables(self, weights: Floats, k: int) -> Floats:
+        """View n rows of flat weights as a (k, n, features) array."""
+
+    def refuse_values(self) -> NoReturn:
+        """Raise the error for a matrix that gave a result which is not finite or is too large."""
+        found = self._first_value_beyond(LARGEST_VALUE)
+        if found is None:
+            raise ValueError("The model's weights are not finite, or so large that scores overflow.")
+        row, column, value = found
+        place = f"at row {row}, column {column}"
+        if np.isnan(value):
+            raise ValueError(f"X contains NaN {place}. Drop or impute missing values.")
+        if np.isinf(value):
+            raise ValueError(f"X contains infinity {place}.")
+        raise ValueError(f"X contains {value:g} {place}; the limit is ±{LARGEST_VALUE:g}.")
+
+
+def spread_over(rows: Array) -> Array:
+    """Pick an odd number of rows, evenly spaced and few enough that sorting them costs little."""
+    n = min(max(len(rows) // 32, 3), 63) | 1
+    return rows[np.arange(1, 2 * n, 2) * len(rows) // (2 * n)]

@@ -1,0 +1,182 @@
+"""A block of labelled rows, and the sums over them that objectives are made of."""
+
+from functools import partial
+
+import numpy as np
+
+from .._kernels import passes, vectors
+from .._kernels.links import Binary, Multinomial
+from .._kernels.passes import Stage
+from ..arrays import Array, Floats
+from .matrix import Matrix
+
+# Clearing and adding up a private gradient costs this much work for each weight.
+_WORK_FOR_A_PRIVATE_WEIGHT = 25
+
+
+class Shard:
+    """Rows with a label and a cost each. The loss is Σ cost × cross-entropy.
+
+    Parameters are one flat vector: the weights in the matrix's order, then any intercepts. What a
+    point needs to remember of each row is its `errors`, the probabilities minus the targets, with
+    `k` columns: one for the binary shape, and one a class for the multinomial.
+    """
+
+    def __init__(self, matrix: Matrix, labels: Array, cost: Floats, k: int, intercept: bool) -> None:
+        self.matrix, self.labels, self.cost, self.k = matrix, labels, cost, k
+        self.intercept = intercept
+        self.link = (Binary if k == 1 else Multinomial)(labels, cost, k)
+        self.n_weights = matrix.shape[1] * k
+        self.size = self.n_weights + k * intercept
+        self.work = 2 * matrix.work(k)
+
+    def table(self, parameters: Floats) -> Floats:
+        """View the weights among the parameters as features × outputs."""
+        return self.matrix.table(parameters[: self.n_weights], self.k)
+
+    def new_errors(self) -> Floats:
+        """Return errors of zero, which stand for probabilities equal to the targets."""
+        return np.zeros((len(self.cost), self.k))
+
+    def targets(self) -> Floats:
+        """Return the observed distributions, in the shape of errors."""
+        outcomes = np.arange(self.k) if self.k > 1 else 1
+        return (self.labels[:, None] == outcomes).astype(float)
+
+    def scores(self, w: Floats) -> Floats:
+        """Return each row's scores."""
+        b = w[self.n_weights :] if self.intercept else np.zeros(self.k)
+        return self.matrix.scores(w[: self.n_weights], b)
+
+    def evaluate(self, w: Floats) -> tuple[float, Floats, Floats]:
+        """Return the loss, its gradient and the errors."""
+        errors = np.empty((len(self.cost), self.k))
+        loss, gradient = self._pass(Stage.LOSS, w, keep=errors)
+        return loss, gradient, errors
+
+    def expectations(self, values: Floats) -> Floats:
+        """Return Σ cost · x · values: of errors the gradient, of targets the observed counts."""
+        return self._pass(Stage.IDENTITY, source=values)[1]
+
+    def entropy_and_expectations(self, errors: Floats) -> tuple[float, Floats]:
+        """Return Σ cost · entropy of the distributions with these errors, and `expectations`."""
+        return self._pass(Stage.ENTROPY, source=errors)
+
+    def hessian_product(self, errors: Floats, v: Floats) -> Floats:
+        """Multiply v by the Hessian of the loss at the point with these errors."""
+        return self._pass(Stage.CURVE, v, errors=errors)[1]
+
+    def hessian_diagonal(self, errors: Floats) -> Floats:
+        """Return the diagonal of that Hessian."""
+        return self._pass(Stage.VARIANCE, source=errors)[1]
+
+    def hessian(self, errors: Floats) -> Floats:
+        """Return that Hessian in full."""
+        k, p = self.k, errors + self.targets()
+        if k == 1:
+            return self.grams(self.cost[:, None] * self.variances(errors))[0]
+        # diag p − p p' is the sum over pairs a < b of pₐ p_b (eₐ − e_b)(eₐ − e_b)'. Built that way
+        # nothing cancels, and the result is positive semi-definite to rounding.
+        width = self.size // k
+        blocks = np.zeros((k, k, width, width))
+        first, second = np.triu_indices(k, 1)
+        for at in range(0, len(first), max(k, 8)):
+            a, b = first[at : at + max(k, 8)], second[at : at + max(k, 8)]
+            blocks[a, b] = blocks[b, a] = -self.grams(self.cost[:, None] * p[:, a] * p[:, b])
+        blocks[range(k), range(k)] = -blocks.sum(axis=1)
+        order = self.from_rows(np.arange(self.size).reshape(k, width).T)
+        return blocks.transpose(0, 2, 1, 3).reshape(self.size, -1)[np.ix_(order, order)]
+
+    def grams(self, h: Floats, rows: Array | None = None) -> Floats:
+        """Return `Matrix.grams` of some or all rows, with the intercept as a last column of ones."""
+        matrix = self.matrix if rows is None else self.matrix.take(rows)
+        h = np.ascontiguousarray(h)
+        inner = matrix.grams(h)
+        if not self.intercept:
+            return inner
+        (n, m), d = h.shape, matrix.shape[1]
+        border = Shard(matrix, np.zeros(n, np.int32), np.ones(n), m, intercept=True)
+        out = np.empty((m, d + 1, d + 1))
+        out[:, :d, :d] = inner
+        out[:, d] = out[:, :, d] = border.to_rows(border.expectations(h)).T
+        return out
+
+    def to_rows(self, parameters: Floats) -> Floats:
+        """Arrange parameters as features × outputs, with any intercepts as a last row."""
+        return np.vstack([self.table(parameters), parameters[self.n_weights :].reshape(-1, self.k)])
+
+    def from_rows(self, rows: Array) -> Array:
+        """Undo `to_rows`."""
+        d = self.matrix.shape[1]
+        return np.concatenate([self.matrix.flatten(rows[:d]), rows[d:].ravel()])
+
+    def variances(self, errors: Floats) -> Floats:
+        """Return p (1 − p) for each row and output."""
+        return self._rowwise(Stage.VARIANCE, source=errors)
+
+    def link_curvature(self, errors: Floats) -> Floats:
+        """Return Σ cost (diag p − p p'), the Hessian of the loss in the intercepts."""
+        out = np.zeros((self.k, self.k))
+        kernel = partial(self.link.add_curvature, errors, out)
+        self.matrix.workers.run([kernel], [(0, len(errors))], errors.size * self.k)
+        return out
+
+    def moved_errors(self, errors: Floats, step: Floats) -> Floats:
+        """Return the errors to which a step in the intercepts leads, to first order."""
+        moved = self._rowwise(Stage.CURVE, b=step, errors=errors)
+        vectors.axpy(1.0, errors.ravel(), moved.ravel())
+        return moved
+
+    def _rowwise(
+        self, stage: Stage, b: Floats | None = None, source: Floats | None = None,
+        errors: Floats | None = None,
+    ) -> Floats:  # fmt: skip
+        """Return the rows that a stage makes, in a pass that never reads the matrix."""
+        out = np.empty((len(self.cost), self.k))
+        arguments = self.matrix.rows, self.link, stage, None, b, source, errors, out
+        kernel = partial(passes.fused, *arguments, None, None, 0, 0)
+        self.matrix.workers.map(kernel, len(out), 20 * out.size)
+        return out
+
+    def _pass(
+        self, stage: Stage, w: Floats | None = None, *, source: Floats | None = None,
+        errors: Floats | None = None, keep: Floats | None = None,
+    ) -> tuple[float, Floats]:  # fmt: skip
+        """Run `passes.fused` over all rows; return its total, and its sums as a parameter vector."""
+        matrix, workers, (n, d) = self.matrix, self.matrix.workers, self.matrix.shape
+        threads = workers.share(self.work)
+        b = w[self.n_weights :] if w is not None and self.intercept else None
+        spans = matrix.row_spans(threads) if threads > 1 else [(0, n)]
+        fused = partial(passes.fused, matrix.rows, self.link)
+        sums = np.zeros((threads, self.k + 8))[:, : self.k]  # a cache line apart
+        out = np.zeros(self.size)
+
+        if (threads - 1) * self.n_weights * _WORK_FOR_A_PRIVATE_WEIGHT <= self.work:
+            # Each thread takes its rows all the way, into a gradient of its own.
+            parts = [out, *(np.zeros(self.n_weights) for _ in range(1, threads))]
+            kernels = [
+                partial(fused, stage, w, b, source, errors, keep, part, own, 0, d)
+                for part, own in zip(parts, sums, strict=True)
+            ]
+            total = workers.run(kernels, spans, self.work)
+            for part in parts[1:]:
+                vectors.axpy(1.0, part, out)
+        else:
+            # Too many weights for that: threads share out the rows, and then the columns.
+            total = 0.0
+            if stage not in (Stage.IDENTITY, Stage.VARIANCE):
+                if source is None and keep is None:
+                    keep = np.empty((n, self.k))
+                by_rows = partial(fused, stage, w, b, source, errors, keep, None, None, 0, 0)
+                total = workers.run([by_rows] * threads, spans, self.work / 2)
+                stage, source = Stage.IDENTITY, keep if source is None else source
+            kernels = [
+                partial(fused, stage, None, None, source, None, None, out, own, *columns)
+                for own, columns in zip(sums, matrix.column_spans(threads), strict=True)
+            ]
+            workers.run(kernels, [(0, n)] * threads, self.work / 2)
+            sums = sums[:1]
+
+        if self.intercept:
+            out[self.n_weights :] = sums.sum(axis=0)
+        return total, out

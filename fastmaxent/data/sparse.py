@@ -1,0 +1,143 @@
+"""Sparse feature matrices."""
+
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .._kernels.sparse import SparseRows
+from ..arrays import Array, Floats
+from .matrix import LARGEST_VALUE, Matrix, spread_over
+from .threads import Span, Workers
+
+
+class SparseMatrix(Matrix):
+    """Sound CSR arrays, sorted or not. `ones` promises that every stored value is 1."""
+
+    rows: SparseRows
+
+    def __init__(
+        self, data: Array, indices: Array, indptr: Array, width: int, workers: Workers,
+        ones: bool = False,
+    ) -> None:  # fmt: skip
+        super().__init__(workers)
+        self.data, self.indices, self.indptr, self.ones = data, indices, indptr, ones
+        self.shape, self.n_stored = (len(indptr) - 1, width), len(indices)
+        self.rows = SparseRows(indptr, indices, data, width, ones)
+
+    def _like(self, csr: csr_array, ones: bool = False) -> Self:
+        return type(self)(csr.data, csr.indices, csr.indptr, csr.shape[1], self.workers, ones)
+
+    @cached_property
+    def csr(self) -> csr_array:
+        """The same arrays for SciPy's use. Its methods that work in place must not be called."""
+        return csr_array((self.data, self.indices, self.indptr), shape=self.shape)
+
+    def table(self, weights: Floats, k: int) -> Floats:
+        return weights.reshape(-1, k)
+
+    def flatten(self, table: Floats) -> Floats:
+        return table.ravel()
+
+    def _stacked_tables(self, weights: Floats, k: int) -> Floats:
+        return weights.reshape(len(weights), -1, k).transpose(2, 0, 1)
+
+    def work(self, k: int) -> float:
+        return self.n_stored * (2 * k + 10) + 30 * self.shape[0] * k
+
+    def take(self, rows: Array) -> Self:
+        return self._like(self.csr[rows], self.ones)
+
+    def row_spans(self, n: int) -> list[Span]:
+        return _balanced_spans(self.indptr, n)
+
+    def column_spans(self, n: int) -> list[Span]:
+        return _balanced_spans(self._column_starts, n)
+
+    @cached_property
+    def _column_starts(self) -> Array:
+        return np.concatenate([[0], self.counts.cumsum()])
+
+    @cached_property
+    def counts(self) -> Array:
+        """How many entries each column stores."""
+        out = np.zeros(self.shape[1], np.intp)
+        self.workers.run([partial(self.rows.count_columns, out)], [(0, self.shape[0])], self.work(1))
+        return out
+
+    @cached_property
+    def magnitudes(self) -> Floats:
+        if self.ones:
+            return np.ones(self.shape[1])
+        out = np.zeros(self.shape[1])
+        self.workers.run([partial(self.rows.magnitudes, out)], [(0, self.shape[0])], self.work(1))
+        return out
+
+    def extremes(self) -> tuple[Floats, Floats]:
+        full = self.counts == self.shape[0]
+        low, high = np.where(full, np.inf, 0.0), np.where(full, -np.inf, 0.0)
+        values = self.data.astype(float, copy=False)
+        np.minimum.at(low, self.indices, values)
+        np.maximum.at(high, self.indices, values)
+        return low, high
+
+    def for_training(self, centre_on: Array | None) -> tuple[Matrix, Array | None, Floats | None]:
+        matrix = self
+        if self.rows.has_duplicates():
+            summed = self.csr.astype(float)
+            summed.sum_duplicates()
+            matrix = self._like(summed)
+        least, most = float(matrix.data.min(initial=1)), float(matrix.data.max(initial=1))
+        if not -LARGEST_VALUE <= least <= most <= LARGEST_VALUE:
+            matrix.refuse_values()
+        if least == most:
+            matrix = matrix._like(matrix.csr, ones=True)
+        matrix, columns = matrix._without_empty_columns()
+        shift = None if centre_on is None else matrix._offsets(centre_on)
+        return (matrix if shift is None else matrix._minus(shift)), columns, shift
+
+    def _without_empty_columns(self) -> tuple[Self, Array | None]:
+        """Renumber the columns if most are empty, so that solvers hold no weights for those."""
+        if 2 * np.count_nonzero(self.counts) >= self.shape[1]:
+            return self, None
+        used = self.counts > 0
+        used[0] = True  # a matrix needs a column
+        renumbered = (used.cumsum(dtype=self.indices.dtype) - 1)[self.indices]
+        columns = np.flatnonzero(used)
+        narrow = type(self)(self.data, renumbered, self.indptr, len(columns), self.workers, self.ones)
+        return narrow, columns
+
+    def _offsets(self, rows: Array) -> Floats | None:
+        """Find the typical values of columns that stay near one, such as years or timestamps.
+
+        Only such a column is nearly parallel to the intercept. It is almost full already, so
+        shifting it adds few entries.
+        """
+        full = np.flatnonzero(self.counts >= 0.9 * len(rows))
+        if not len(full):
+            return None
+        sample = np.sort(self.csr[spread_over(rows)][:, full].toarray().astype(float), axis=0)
+        trim = len(sample) // 10
+        middle, spread = sample[len(sample) // 2], sample[-1 - trim] - sample[trim]
+        shift = np.zeros(self.shape[1])
+        shift[full] = np.where(spread < 0.25 * np.abs(middle), middle, 0)
+        return shift if shift[full].any() else None
+
+    def _minus(self, shift: Floats) -> Self:
+        column_of_ones = csr_array(np.ones((self.shape[0], 1)))
+        return self._like(self.csr - column_of_ones @ csr_array(shift[None]))
+
+    def _first_value_beyond(self, limit: float) -> tuple[int, int, float] | None:
+        bad = np.flatnonzero(~(np.abs(self.data, dtype=float) <= limit))
+        if not len(bad):
+            return None
+        row = int(np.searchsorted(self.indptr, bad[0], side="right")) - 1
+        return row, int(self.indices[bad[0]]), float(self.data[bad[0]])
+
+
+def _balanced_spans(starts: Array, n: int) -> list[Span]:
+    """Cut items into n spans of about equal size, given the offset at which each item starts."""
+    shares = np.array([int(starts[-1]) * i // n for i in range(1, n)], starts.dtype)
+    return list(pairwise([0, *starts.searchsorted(shares).tolist(), len(starts) - 1]))

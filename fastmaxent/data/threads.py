@@ -1,0 +1,81 @@
+"""Running kernels on several threads, repeatably and interruptibly."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from itertools import pairwise
+from numbers import Integral
+from typing import Self, TypeAlias
+
+from .machine import default_threads
+
+# Work is counted in multiply-adds on dense data, of which a thread does some ten a nanosecond.
+_WORK_FOR_A_THREAD = 2e6  # less would not repay the hand-over
+_WORK_FOR_A_CALL = 2e8  # Ctrl-C is noticed only between calls
+
+Kernel: TypeAlias = Callable[[int, int], float | None]
+Span: TypeAlias = tuple[int, int]
+
+
+def even_spans(first: int, last: int, n: int) -> list[Span]:
+    """Cut a range into n nearly equal ones."""
+    return list(pairwise(first + (last - first) * i // n for i in range(n + 1)))
+
+
+class Workers:
+    """The threads of one fit or prediction. They start on first need and end with the block.
+
+    No thread outlives its `with` block, so a later fork inherits no lock and no pool.
+    """
+
+    def __init__(self, n_threads: int | None = None) -> None:
+        if n_threads is not None and not (
+            isinstance(n_threads, Integral) and (n_threads >= 1 or n_threads == -1)
+        ):
+            raise ValueError(f"n_threads must be None, -1 or a positive integer, not {n_threads!r}.")
+        self._requested = None if n_threads == -1 else n_threads
+        self._pool: ThreadPoolExecutor | None = None
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closed = True
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    @cached_property
+    def count(self) -> int:
+        """The most threads that will run at once."""
+        return self._requested or default_threads()
+
+    def share(self, work: float) -> int:
+        """Return how many threads that much work can keep busy."""
+        wanted = int(work / _WORK_FOR_A_THREAD)
+        return min(wanted, self.count) if wanted > 1 else 1
+
+    def run(self, kernels: Sequence[Kernel], spans: Sequence[Span], work: float) -> float:
+        """Call each kernel over its span, a thread each; add up the results in a fixed order."""
+        calls = 1 + int(work / len(spans) / _WORK_FOR_A_CALL)
+        own, *others = (
+            partial(self._run_in_pieces, kernel, span, calls)
+            for kernel, span in zip(kernels, spans, strict=True)
+        )
+        if not others:
+            return own()
+        self._pool = self._pool or ThreadPoolExecutor(self.count - 1, "fastmaxent")
+        futures = [self._pool.submit(task) for task in others]
+        return sum((future.result() for future in futures), own())
+
+    def map(self, kernel: Kernel, n: int, work: float) -> float:
+        """Call one kernel over range(n), shared evenly among the threads."""
+        spans = even_spans(0, n, self.share(work))
+        return self.run([kernel] * len(spans), spans, work)
+
+    def _run_in_pieces(self, kernel: Kernel, span: Span, calls: int) -> float:
+        total = 0.0
+        for first, last in [span] if calls == 1 else even_spans(*span, calls):
+            if first < last and not self._closed:
+                total += kernel(first, last) or 0.0
+        return total

@@ -1,0 +1,65 @@
+"""The function that solvers minimise: F(w) = Σ cost × cross-entropy + penalty."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ._kernels import vectors
+from .arrays import Floats
+from .data.shard import Shard
+from .penalty import Penalty
+
+
+@dataclass(frozen=True)
+class Point:
+    """Parameters, and what one pass over the data found there."""
+
+    w: Floats
+    value: float
+    loss: float
+    gradient: Floats
+    errors: Floats
+
+
+class Objective:
+    """A shard's loss plus a penalty, with the derivatives that solvers ask for."""
+
+    def __init__(self, shard: Shard, penalty: Penalty) -> None:
+        self.shard, self.penalty = shard, penalty
+        self.size, self.n_weights = shard.size, shard.n_weights
+
+    def at(self, w: Floats) -> Point:
+        """Evaluate the objective and its gradient."""
+        loss, gradient, errors = self.shard.evaluate(w)
+        weights = w[: self.n_weights]
+        self.penalty.add_gradient(weights, gradient)
+        return Point(w, loss + self.penalty.value(weights), loss, gradient, errors)
+
+    def hessian_product(self, point: Point, v: Floats) -> Floats:
+        """Multiply v by the Hessian."""
+        product = self.shard.hessian_product(point.errors, v)
+        self.penalty.add_gradient(v[: self.n_weights], product)
+        return product
+
+    def hessian_diagonal(self, point: Point) -> Floats:
+        """Return the Hessian's diagonal."""
+        diagonal = self.shard.hessian_diagonal(point.errors)
+        diagonal[: self.n_weights] += self.penalty.l2
+        return diagonal
+
+    def hessian(self, point: Point) -> Floats:
+        """Return the Hessian in full."""
+        hessian = self.shard.hessian(point.errors)
+        np.einsum("ii->i", hessian)[: self.n_weights] += self.penalty.l2
+        return hessian
+
+    def centre(self, v: Floats) -> Floats:
+        """Make softmax parameters sum to zero over the classes, in place.
+
+        Adding the same to every class leaves the loss as it is, and the penalty is least without.
+        So the optimum is centred, and steps that are too avoid the Hessian's flattest directions.
+        """
+        if self.shard.k > 1:
+            vectors.remove_row_means(self.shard.table(v))
+            vectors.remove_row_means(v[self.n_weights :].reshape(-1, self.shard.k))
+        return v

@@ -1,0 +1,119 @@
+/* A dense tile against weights of shape (k, stride). Vectors run along the columns, so no lane is
+ * idle however few the outputs are. Both products hold a block of SPAN x OUTPUTS sums in
+ * registers, of which AVX-512 has 32 and the other targets at least 16. */
+
+#define SPAN (LANES == 8 ? 4 : 2)
+#define OUTPUTS 5
+
+INLINE const char *address(fm_tile x, ptrdiff_t i, ptrdiff_t j)
+{
+    return (const char *)x.data + (i * x.stride + j) * (x.values == FM_FLOAT32 ? 4 : 8);
+}
+
+INLINE vec entries(fm_tile x, ptrdiff_t i, ptrdiff_t j, int lanes)
+{
+    const void *p = address(x, i, j);
+    return x.values == FM_FLOAT32 ? load_float(p, lanes) : load(p, lanes);
+}
+
+/* Run the statement with the type of the tile `x` known to the compiler. */
+#define WITH_TYPE(statement)                                           \
+    if (x.values == FM_FLOAT32) { x.values = FM_FLOAT32; statement; }  \
+    else { x.values = FM_FLOAT64; statement; }
+
+/* Run the statement on each block of the k outputs: from output `at`, a constant number of them. */
+#define EACH_BLOCK(k, statement)                                \
+    for (ptrdiff_t at = 0; at < (k); at += OUTPUTS)             \
+        switch ((k) - at) {                                     \
+        case 1: { const int outputs = 1; statement; } break;    \
+        case 2: { const int outputs = 2; statement; } break;    \
+        case 3: { const int outputs = 3; statement; } break;    \
+        case 4: { const int outputs = 4; statement; } break;    \
+        default: { const int outputs = OUTPUTS; statement; }    \
+        }
+
+INLINE void gather_block(fm_tile x, ptrdiff_t first, int rows, const double *w, int outputs,
+                         ptrdiff_t k, double *z)
+{
+    vec sum[SPAN][OUTPUTS] = {{{0}}};
+    EACH_VECTOR(x.columns, {
+        vec held[SPAN], shift = load(x.shift + i, lanes);
+        UNROLL for (int r = 0; r < rows; r++) held[r] = entries(x, first + r, i, lanes) - shift;
+        UNROLL for (int c = 0; c < outputs; c++) {
+            vec weights = load(w + c * x.stride + i, lanes);
+            UNROLL for (int r = 0; r < rows; r++) sum[r][c] += held[r] * weights;
+        }
+    });
+    UNROLL for (int r = 0; r < rows; r++)
+        UNROLL for (int c = 0; c < outputs; c++) z[(first + r) * k + c] = lane_sum(sum[r][c]);
+}
+
+INLINE void gather_rows(fm_tile x, const double *w, int outputs, ptrdiff_t k, double *z)
+{
+    ptrdiff_t i = 0;
+    for (; i + SPAN <= x.rows; i += SPAN) gather_block(x, i, SPAN, w, outputs, k, z);
+    for (; i < x.rows; i++) gather_block(x, i, 1, w, outputs, k, z);
+}
+
+/* With `ahead`, also fetch the same columns of the next tile while this one keeps the FPU busy. */
+INLINE void scatter_block(fm_tile x, ptrdiff_t j, int vectors, int lanes, const double *r,
+                          int outputs, ptrdiff_t k, double *g, int squared, int ahead)
+{
+    vec sum[SPAN][OUTPUTS], shift[SPAN];
+    UNROLL for (int v = 0; v < vectors; v++) {
+        shift[v] = load(x.shift + j + v * LANES, lanes);
+        UNROLL for (int c = 0; c < outputs; c++)
+            sum[v][c] = load(g + c * x.stride + j + v * LANES, lanes);
+    }
+    for (ptrdiff_t i = 0; i < x.rows; i++) {
+        vec held[SPAN];
+        UNROLL for (int v = 0; v < vectors; v++) {
+            if (ahead && v * LANES % 8 == 0) __builtin_prefetch(address(x, i + x.rows, j + v * LANES), 0, 2);
+            held[v] = entries(x, i, j + v * LANES, lanes) - shift[v];
+            if (squared) held[v] *= held[v];
+        }
+        UNROLL for (int c = 0; c < outputs; c++)
+            UNROLL for (int v = 0; v < vectors; v++) sum[v][c] += held[v] * r[i * k + c];
+    }
+    UNROLL for (int v = 0; v < vectors; v++)
+        UNROLL for (int c = 0; c < outputs; c++)
+            store(g + c * x.stride + j + v * LANES, sum[v][c], lanes);
+}
+
+INLINE void scatter_columns(fm_tile x, const double *r, int outputs, ptrdiff_t k, double *g,
+                            int squared, int ahead)
+{
+    ptrdiff_t j = 0;
+    for (; j + SPAN * LANES <= x.columns; j += SPAN * LANES)
+        scatter_block(x, j, SPAN, LANES, r, outputs, k, g, squared, ahead);
+    EACH_VECTOR(x.columns - j, scatter_block(x, j + i, 1, lanes, r, outputs, k, g, squared, ahead););
+}
+
+ROUTINE void tile_gather(const fm_tile *tile, const double *w, ptrdiff_t k, double *z)
+{
+    fm_tile x = *tile;
+    WITH_TYPE(EACH_BLOCK(k, gather_rows(x, w + at * x.stride, outputs, k, z + at)))
+}
+
+ROUTINE void tile_scatter(const fm_tile *tile, const double *r, ptrdiff_t k, double *g, int squared)
+{
+    fm_tile x = *tile;
+    int ahead = x.rows > 1;
+    if (squared) {
+        WITH_TYPE(EACH_BLOCK(k, scatter_columns(x, r + at, outputs, k, g + at * x.stride, 1, ahead && !at)))
+    } else {
+        WITH_TYPE(EACH_BLOCK(k, scatter_columns(x, r + at, outputs, k, g + at * x.stride, 0, ahead && !at)))
+    }
+}
+
+ROUTINE void tile_range(const fm_tile *tile, double *low, double *high)
+{
+    fm_tile x = *tile;
+    for (ptrdiff_t row = 0; row < x.rows; row++)
+        EACH_VECTOR(x.columns, {
+            vec v = entries(x, row, i, lanes) - load(x.shift + i, lanes);
+            vec least = load(low + i, lanes), most = load(high + i, lanes);
+            store(low + i, WHERE((v < least) | (v != v), v, least), lanes);
+            store(high + i, WHERE((v > most) | (v != v), v, most), lanes);
+        });
+}

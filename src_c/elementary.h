@@ -1,0 +1,99 @@
+/* exp and log to a few units in the last place, and the routines built on them. */
+
+/* log 2 in two parts; the first has few enough bits that its integer multiples are exact. */
+static const double LN2_HIGH = 0x1.62e42feep-1, LN2_LOW = 0x1.a39ef35793c76p-33;
+/* Adding this rounds a double to an integer, which it leaves in the sum's low bits. */
+static const double ROUNDER = 0x1.8p52;
+
+/* exp x = 2^n exp r with |r| <= log(2)/2, where Taylor's series needs the terms up to r^13. */
+INLINE vec exp_vec(vec x)
+{
+    vec rounded = x * 0x1.71547652b82fep0 + ROUNDER, n = rounded - ROUNDER;
+    vec r = x - n * LN2_HIGH - n * LN2_LOW, r2 = r * r, r4 = r2 * r2;
+    vec from2 = (1. / 2 + r * (1. / 6)) + r2 * (1. / 24 + r * (1. / 120));
+    vec from6 = (1. / 720 + r * (1. / 5040)) + r2 * (1. / 40320 + r * (1. / 362880));
+    vec from10 = (1. / 3628800 + r * (1. / 39916800)) + r2 * (1. / 479001600 + r * (1. / 6227020800));
+    vec series = 1 + (r + r2 * (from2 + r4 * (from6 + r4 * from10)));
+    vec power = (vec)(((bits)rounded + 1023) << 52);
+    return WHERE(x < -708, splat(0), series * power);
+}
+
+/* log x = n log 2 + 2 atanh s with s = (m - 1) / (m + 1), where x = 2^n m and m^2 is in [1/2, 2). */
+INLINE vec log_vec(vec x)
+{
+    const uint64_t root_half = 0x3fe6a09e667f3bcd, one = 0x3ff0000000000000;
+    bits biased = ((bits)x + (one - root_half)) >> 52;
+    vec m = (vec)((bits)x - (biased << 52) + one);
+    vec n = (vec)(biased + (bits)splat(ROUNDER)) - (ROUNDER + 1023);
+    vec s = (m - 1) / (m + 1), t = s * s, t2 = t * t, t4 = t2 * t2;
+    vec from3 = (2. / 3 + t * (2. / 5)) + t2 * (2. / 7 + t * (2. / 9));
+    vec from11 = (2. / 11 + t * (2. / 13)) + t2 * (2. / 15 + t * (2. / 17));
+    vec series = from3 + t4 * (from11 + t4 * (2. / 19 + t * (2. / 21)));
+    return n * LN2_HIGH + (2 * s + (s * t * series + n * LN2_LOW));
+}
+
+ROUTINE void exp_array(double *x, ptrdiff_t n)
+{
+    EACH_VECTOR(n, {
+        vec v = load(x + i, lanes);
+        store(x + i, WHERE(v > 709, splat(INFINITY), exp_vec(v)), lanes);
+    });
+}
+
+/* Where u is a + b rounded, log(a + b) = log u + (b - (u - a)) / u to first order. */
+ROUTINE void log1p_array(double *x, ptrdiff_t n)
+{
+    EACH_VECTOR(n, {
+        vec v = load(x + i, lanes), u = 1 + v;
+        store(x + i, log_vec(u) + (v - (u - 1)) / u, lanes);
+    });
+}
+
+ROUTINE double entropy(const double *y, const double *e, const double *c, ptrdiff_t n)
+{
+    vec sum = {0};
+    EACH_VECTOR(n, {
+        vec a = load(y + i, lanes), b = load(e + i, lanes), p = a + b;
+        vec term = WHERE(p > 1e-300, p * log_vec(p) + (b - (p - a)), splat(0));
+        sum -= c ? load(c + i, lanes) * term : term;
+    });
+    return lane_sum(sum);
+}
+
+ROUTINE double softmax(const double *z, ptrdiff_t k, double *p, double *top)
+{
+    vec most = splat(-INFINITY), below = {0}, ties = {0};
+    EACH_VECTOR(k, most = larger(pad(load(z + i, lanes), lanes, -INFINITY), most););
+    double peak = *top = lane_max(most);
+    EACH_VECTOR(k, {
+        vec x = pad(load(z + i, lanes) - peak, lanes, -1000), e = exp_vec(x);
+        below += WHERE(x == 0, splat(0), e);
+        ties += WHERE(x == 0, splat(1), splat(0));
+        store(p + i, e, lanes);
+    });
+    double rest = lane_sum(below) + (lane_sum(ties) - 1), scale = 1 / (1 + rest);
+    EACH_VECTOR(k, store(p + i, load(p + i, lanes) * scale, lanes););
+    return rest;
+}
+
+/* The Jacobian is diag(d) - q p p' with d = 1 + q p. By Sherman and Morrison, and as p sums to 1,
+ * it takes the residual r to the step (r + q p <p, r/d> / <p, 1/d>) / d. */
+ROUTINE double softmax_newton(const double *v, const double *p, const double *target, double q,
+                              ptrdiff_t k, double *step)
+{
+    vec above = {0}, under = {0}, most = {0};
+    EACH_VECTOR(k, {
+        vec pi = load(p + i, lanes), inverse = 1 / (1 + q * pi);
+        vec r = load(target + i, lanes) - load(v + i, lanes) - q * pi;
+        above += pi * inverse * r;
+        under += pi * inverse;
+    });
+    double mean = lane_sum(above) / lane_sum(under);
+    EACH_VECTOR(k, {
+        vec qp = q * load(p + i, lanes);
+        vec s = (load(target + i, lanes) - load(v + i, lanes) - qp + qp * mean) / (1 + qp);
+        most = larger(most, larger(s, -s));
+        store(step + i, s, lanes);
+    });
+    return lane_max(most);
+}

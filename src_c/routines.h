@@ -1,0 +1,27 @@
+/* Every routine, compiled for the target that the including file describes.
+ *
+ * That file defines TABLE and NAME, LANES, the function attribute TARGET, and the loads and stores
+ * that vector extensions cannot express. The *_PART ones touch only the first n lanes, for n from
+ * 1 to LANES, and load zero into the others.
+ */
+#include "vector.h"
+
+#include "dense.h"
+#include "elementary.h"
+#include "sparse.h"
+
+const fm_table TABLE = {
+    .name = NAME,
+    .row_gather = row_gather,
+    .row_scatter = row_scatter,
+    .tile_gather = tile_gather,
+    .tile_scatter = tile_scatter,
+    .tile_range = tile_range,
+    .dot = dot,
+    .axpy = axpy,
+    .exp = exp_array,
+    .log1p = log1p_array,
+    .entropy = entropy,
+    .softmax = softmax,
+    .softmax_newton = softmax_newton,
+};

@@ -1,0 +1,73 @@
+/* The SIMD routines that the Cython kernels call, as one table per instruction set.
+ *
+ * Nothing here checks its arguments or needs padded or aligned arrays. Whatever the type of the
+ * data, all arithmetic is in double precision.
+ */
+#ifndef FM_SIMD_H
+#define FM_SIMD_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* How a matrix stores its values. Those of an FM_ONES matrix are all 1, and are never read. */
+typedef enum { FM_FLOAT64, FM_FLOAT32, FM_ONES } fm_values;
+
+/* One row of a sparse matrix. */
+typedef struct {
+    const void *index;
+    const void *value;
+    ptrdiff_t length;
+    fm_values values;
+    int wide; /* whether indices have 64 bits, not 32 */
+} fm_row;
+
+/* A rectangle of a dense, row-major matrix. Its entries are read as data[i, j] - shift[j]. */
+typedef struct {
+    const void *data;
+    const double *shift;
+    ptrdiff_t rows, columns;
+    ptrdiff_t stride; /* entries between rows, in the data and in the weights alike */
+    fm_values values;
+} fm_tile;
+
+typedef struct {
+    const char *name;
+
+    /* Weights are (columns, k). z = W'x, and G += x r' with x squared if asked. */
+    void (*row_gather)(const fm_row *x, const double *w, ptrdiff_t k, double *z);
+    void (*row_scatter)(const fm_row *x, const double *r, ptrdiff_t k, double *g, int squared);
+
+    /* Weights are (k, stride). Z = X W', and G += R'X with X squared if asked. */
+    void (*tile_gather)(const fm_tile *x, const double *w, ptrdiff_t k, double *z);
+    void (*tile_scatter)(const fm_tile *x, const double *r, ptrdiff_t k, double *g, int squared);
+    /* Widen low and high to hold each column's entries. A NaN makes both NaN. */
+    void (*tile_range)(const fm_tile *x, double *low, double *high);
+
+    double (*dot)(const double *x, const double *y, ptrdiff_t n);
+    void (*axpy)(double a, const double *x, double *y, ptrdiff_t n);
+
+    /* In place. exp flushes results under 1e-307 to zero; log1p takes values above -1. */
+    void (*exp)(double *x, ptrdiff_t n);
+    void (*log1p)(double *x, ptrdiff_t n);
+    /* The sum of -c p log p over p = y + e, accurate where y = 1 and e is tiny. c may be NULL. */
+    double (*entropy)(const double *y, const double *e, const double *c, ptrdiff_t n);
+
+    /* p = softmax(z), in place if wanted. Returns the `rest` for which
+     * log-sum-exp(z) = *top + log1p(rest), where *top is the largest of z. */
+    double (*softmax)(const double *z, ptrdiff_t k, double *p, double *top);
+    /* Newton's step for v + q softmax(v) = target, where p = softmax(v). Returns its max norm. */
+    double (*softmax_newton)(const double *v, const double *p, const double *target, double q,
+                             ptrdiff_t k, double *step);
+} fm_table;
+
+extern const fm_table fm_baseline;
+
+#if defined(__x86_64__)
+#define FM_X86
+extern const fm_table fm_avx2, fm_avx512;
+#endif
+
+/* The n-th table that this CPU can run, narrowest first; NULL past the last. */
+const fm_table *fm_supported(int n);
+
+#endif
