@@ -1,4 +1,4 @@
-"""Names for the array types that annotations use."""
+"""Array types for annotations, and the allocation of arrays that kernels write to."""
 
 from typing import Any, TypeAlias
 
@@ -7,3 +7,10 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
+
+
+def aligned_zeros(size: int) -> Floats:
+    """Return zeros that start on a cache line, which a vector then never straddles."""
+    spare = np.zeros(size + 8)
+    skip = -spare.ctypes.data % 64 // 8
+    return spare[skip : skip + size]

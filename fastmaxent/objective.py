@@ -9,6 +9,9 @@ from .arrays import Floats
 from .data.shard import Shard
 from .penalty import Penalty
 
+# Values of the objective that differ by less than this share may differ by rounding alone.
+ROUNDING = 1e-13
+
 
 @dataclass(frozen=True)
 class Point:
@@ -27,6 +30,20 @@ class Objective:
     def __init__(self, shard: Shard, penalty: Penalty) -> None:
         self.shard, self.penalty = shard, penalty
         self.size, self.n_weights = shard.size, shard.n_weights
+        # The doubles in two points, and in the tests of their convergence.
+        self.memory = 5.0 * self.size + 3 * len(shard.cost) * shard.k
+
+    def starting_point(self, proposed: Floats | None) -> Floats:
+        """Return the best model with no weights, or the proposed parameters if they are better."""
+        shard, start = self.shard, np.zeros(self.size)
+        totals = shard.class_costs()
+        logs = np.log(totals / totals.sum() if shard.intercept else np.full(len(totals), 1 / len(totals)))
+        if shard.intercept:
+            start[self.n_weights :] = logs[1] - logs[0] if shard.k == 1 else logs - logs.mean()
+        if proposed is None:
+            return start
+        proposed = self.centre(proposed.copy())
+        return proposed if self.at(proposed).value < -totals @ logs else start
 
     def at(self, w: Floats) -> Point:
         """Evaluate the objective and its gradient."""

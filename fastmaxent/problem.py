@@ -8,13 +8,19 @@ from .arrays import Array, Floats
 from .data.machine import require_memory
 from .data.matrix import LARGEST_VALUE, Matrix
 from .data.shard import Shard
+from .objective import Objective
+from .penalty import Penalty
+
+# The intercept of a class with no weight. The others' scores sum to zero, so its probability is 0.
+_IMPOSSIBLE = -1000.0
 
 
 class Problem:
     """Labelled rows, ready to train on.
 
-    Solvers may see fewer columns than the user's, and columns shifted to sit near zero. Neither
-    changes the objective: an empty column's weight is zero, and the intercept absorbs a shift.
+    Solvers may see fewer columns and classes than the user's, and columns shifted to sit near
+    zero. None of that changes the objective: an empty column's weight is zero, a class with no
+    weight has an intercept of −∞, and the intercept absorbs a shift.
 
     Parameters
     ----------
@@ -35,39 +41,48 @@ class Problem:
             "Use fewer features.",
         )
         self.labels, self.weights, self.k, self.intercept = labels, weights, k, intercept
+        self.n_outputs, self._outputs = k, np.arange(k)
+        if intercept and k > 1 and not (present := np.bincount(labels, weights, k) > 0).all():
+            self._outputs, self.k = np.flatnonzero(present), int(present.sum())
+            self.labels = (present.cumsum(dtype=np.int32) - 1).clip(0)[labels]
         centre_on = np.flatnonzero(weights) if intercept else None
         self.matrix, self._columns, self._shift = matrix.for_training(centre_on)
 
-    def shard(self, C: float) -> Shard:
-        """Return the rows with a cost of C times their weight; their weight if C is infinite."""
-        if C == np.inf:
+    def objective(self, C: float) -> Objective:
+        """Return the objective for this C; with no penalty if it is infinite."""
+        penalty = Penalty(1.0 if C < np.inf else 0.0)
+        if not penalty:
             self._check_not_tiny()
-        cost = self.weights if C in (1, np.inf) else C * self.weights
-        if not 1 / LARGEST_VALUE <= cost.max() <= LARGEST_VALUE:
+            C = 1.0
+        largest = C * float(self.weights.max())
+        if not 1 / LARGEST_VALUE <= largest <= LARGEST_VALUE:
             raise ValueError(
-                f"C times the largest sample weight is {cost.max():g}; it must lie between "
+                f"C times the largest sample weight is {largest:g}; it must lie between "
                 f"{1 / LARGEST_VALUE:g} and {LARGEST_VALUE:g}. For no penalty, use C=inf."
             )
-        return Shard(self.matrix, self.labels, cost, self.k, self.intercept)
+        shard = Shard(self.matrix, self.labels, self.weights, self.k, self.intercept, C)
+        return Objective(shard, penalty)
 
     def pack(self, coef: Floats, intercept: Floats) -> Floats:
-        """Turn coefficients of shape (k, features) and intercepts into solver parameters."""
-        table = coef.T if self._columns is None else coef.T[self._columns]
+        """Turn coefficients of shape (outputs, features) and intercepts into solver parameters."""
+        table = coef[self._outputs].T
+        if self._columns is not None:
+            table = table[self._columns]
         parts = [self.matrix.flatten(table)]
         if self.intercept:
-            parts.append(intercept + self._shifted_scores(table))
+            parts.append(intercept[self._outputs] + self._shifted_scores(table))
         return np.concatenate(parts, dtype=float)
 
     def unpack(self, w: Floats) -> tuple[Floats, Floats]:
         """Undo `pack`."""
         n_weights = self.matrix.shape[1] * self.k
         table = self.matrix.table(w[:n_weights], self.k)
-        intercept = np.zeros(self.k)
-        if self.intercept:
-            intercept = w[n_weights:] - self._shifted_scores(table)
-        if self._columns is not None:
-            kept, table = table, np.zeros((self.n_features, self.k))
-            table[self._columns] = kept
+        intercept = np.full(self.n_outputs, _IMPOSSIBLE)
+        intercept[self._outputs] = w[n_weights:] - self._shifted_scores(table) if self.intercept else 0
+        if table.shape != (self.n_features, self.n_outputs):
+            kept, table = table, np.zeros((self.n_features, self.n_outputs))
+            columns = np.arange(self.n_features) if self._columns is None else self._columns
+            table[np.ix_(columns, self._outputs)] = kept
         return table.T, intercept
 
     def _shifted_scores(self, table: Floats) -> Any:

@@ -5,8 +5,8 @@ Row i holds a distribution α, stored as errors α − y. Moving it by Δ moves 
 link's value at the scores v that result, so v solves  v + q·link(v) = z + q·α.
 """
 
-from libc.math cimport exp, fabs, log1p
-from libc.stdint cimport uint64_t
+from libc.math cimport INFINITY, exp, fabs, log1p, sqrt
+from libc.stdint cimport int64_t, uint64_t
 
 from .links cimport Link
 from .rows cimport LOOKAHEAD, Rows
@@ -14,26 +14,63 @@ from .simd cimport prefetch, prefetch_bytes, simd
 
 import numpy as np
 
+from ..arrays import aligned_zeros
+
 # A Newton step in v shorter than this ends a row's solve; its error is a tenth of its length.
 cdef double SHORT_STEP = 0.2
 cdef int MOST_STEPS = 50
 
 
-# What a visit needs to know of a row, side by side so that one cache line brings it.
+# What a visit needs to know of a row, side by side so that one cache line brings it. The last four
+# date from the row's last visit, and only steer the solver, so single precision serves.
 cdef struct Row:
     double cost, squared_norm
-    double logit  # binary rows only: v at the last visit
-    float gap     # an estimate of the row's share of the duality gap at the last visit
-    float stiffness  # q times the variance of α: how many visits its neighbours can undo
+    float logit      # binary rows only: v, for the wrong label
+    float gap        # an estimate of the row's share of the duality gap, over its cost
+    float stiffness  # q times the variance of α: how far other rows' visits unsettle it
+    float loss       # the cross-entropy of α
 
 ROW = np.dtype(
-    [("cost", "f8"), ("squared_norm", "f8"), ("logit", "f8"), ("gap", "f4"), ("stiffness", "f4")]
+    [("cost", "f8"), ("squared_norm", "f8")]
+    + [(name, "f4") for name in ("logit", "gap", "stiffness", "loss")]
 )
+
+
+def new_rows(const double[::1] cost, const double[::1] squared_norms):
+    """Return the rows' records, before any visit."""
+    array = aligned_zeros(4 * cost.shape[0]).view(ROW)
+    cdef Row[::1] rows = array
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(rows.shape[0]):
+            rows[i] = Row(cost[i], squared_norms[i], INFINITY, 0, 0, 0)
+    return array
+
+
+def totals(const Row[::1] rows):
+    """Return the sums of cost × gap, cost × loss and stiffness."""
+    cdef double gap = 0, loss = 0, stiffness = 0
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(rows.shape[0]):
+            gap += rows[i].cost * rows[i].gap
+            loss += rows[i].cost * rows[i].loss
+            stiffness += rows[i].stiffness
+    return gap, loss, stiffness
 
 
 cdef inline double damping(double length) noexcept nogil:
     """Shorten a long step to log(1 + length), the way that exp's curvature does."""
     return 1 if length < SHORT_STEP else log1p(length) / length
+
+
+cdef inline void note_move(
+    Row* row, double squared_move, double before, double after, double q
+) noexcept nogil:
+    """Record a visit that took the wrong labels' probability from `before` to `after`."""
+    cdef double variance = after * (1 - after) + before * (1 - before) + 1e-300
+    row.gap = min(squared_move * (q + 1 / variance), 1e6)
+    row.loss = after * (1 + after)
 
 
 cdef inline void binary_step(
@@ -43,8 +80,7 @@ cdef inline void binary_step(
     # In the wrong label's terms: its probability a, and its log-odds.
     cdef double sign = 1 - 2 * y, before = sign * errors[0], own = sign * z[0]
     cdef double v = row.logit, a = before, target = own + q * before, step
-    cdef bint resumed = before > 0 and fabs(own - v) < 1
-    if not resumed:
+    if not fabs(own - v) < 1:
         v = own
         a = 1 / (1 + exp(-v))
     for _ in range(MOST_STEPS):
@@ -54,7 +90,7 @@ cdef inline void binary_step(
         if fabs(step) < SHORT_STEP:
             break
     row.logit, row.stiffness = v, q * a * (1 - a)
-    row.gap = row.cost * (a - before) * (a - before) * (q + 1 / (a * (1 - a) + before * (1 - before) + 1e-300))
+    note_move(row, (a - before) * (a - before), before, a, q)
     errors[0], z[0] = sign * a, sign * (a - before)
 
 
@@ -65,7 +101,7 @@ cdef inline void multinomial_step(
     cdef double* p = scratch
     cdef double* target = scratch + k
     cdef double* step = scratch + 2 * k
-    cdef double top, length, rest, moved, before = -errors[label], after
+    cdef double top, length, rest, before = -errors[label], after
     cdef Py_ssize_t c
     for c in range(k):
         target[c] = z[c] + q * errors[c]
@@ -83,15 +119,19 @@ cdef inline void multinomial_step(
     for c in range(k):
         z[c] = p[c] - errors[c]
         errors[c] = p[c]
-    moved = 0.5 * simd.dot(z, z, k)
-    row.gap = row.cost * moved * (2 * q + 1 / (after * (1 - after) + before * (1 - before) + 1e-300))
+    note_move(row, 0.5 * simd.dot(z, z, k), before, after, 2 * q)
 
 
 def sweep(
-    Rows X, Link link, Row[::1] rows, double[:, ::1] errors, double[::1] w, double[::1] b,
-    double t, double bias, const Py_ssize_t[::1] order, Py_ssize_t first, Py_ssize_t last,
+    Rows X, Rows pushed, Link link, Row[::1] rows, double[:, ::1] errors, double[::1] w,
+    double[::1] b, double t, double bias, const Py_ssize_t[::1] order,
+    Py_ssize_t first, Py_ssize_t last,
 ):
-    """Visit rows order[first:last]. The intercept b is a feature of squared value `bias`."""
+    """Visit rows order[first:last]. 
+
+    Scores come from X, and weights move along the rows of `pushed`, which is X with any huge
+    columns damped. The intercept b is a feature of squared value `bias`.
+    """
     cdef Py_ssize_t k = link.width, at, i, c, later
     cdef double[::1] scratch = np.empty(4 * k)
     cdef double* z = &scratch[3 * k]
@@ -117,7 +157,7 @@ def sweep(
             for c in range(k):
                 z[c] *= -reach
                 b[c] += bias * z[c]
-            X.scatter(i, 1, z, k, &w[0], False, 0, X.n_columns)
+            pushed.scatter(i, 1, z, k, &w[0], False, 0, X.n_columns)
 
 
 cdef inline uint64_t split_mix(uint64_t* state) noexcept nogil:
@@ -128,10 +168,56 @@ cdef inline uint64_t split_mix(uint64_t* state) noexcept nogil:
     return x ^ (x >> 31)
 
 
-def shuffle(Py_ssize_t[::1] order, uint64_t seed):
-    """Shuffle in place, several times faster than NumPy does."""
-    cdef Py_ssize_t i, j
+cdef inline double uniform(uint64_t* state) noexcept nogil:
+    return <int64_t>(split_mix(state) >> 11) * 2.0 ** -53
+
+
+def plan(const Row[::1] rows, Py_ssize_t number, uint64_t seed, double floor, double by_gap, double by_stiffness, double cap):
+    """Return the rows to visit in the round of this number, shuffled."""
+    cdef Py_ssize_t n = rows.shape[0], size = 0, i, j, visits
+    cdef double gaps = 1e-300, stiffness = 1e-300, rate, phase
+    array = np.empty(int(n * (2 + by_gap + by_stiffness) + cap + 2), np.intp)
+    cdef Py_ssize_t[::1] order = array
     with nogil:
-        for i in range(order.shape[0] - 1, 0, -1):
-            j = <Py_ssize_t>((split_mix(&seed) >> 11) * 2.0 ** -53 * (i + 1))
+        for i in range(n if number else 0):
+            gaps += sqrt(rows[i].cost * rows[i].gap)
+            stiffness += rows[i].stiffness
+        by_gap *= n / gaps
+        by_stiffness *= n / max(stiffness, 0.1 * n)
+        phase = number * floor
+        for i in range(n):
+            phase += 0.6180339887498949
+            rate = floor + by_gap * sqrt(rows[i].cost * rows[i].gap) + by_stiffness * rows[i].stiffness
+            rate = rate if rate < cap else cap
+            visits = <Py_ssize_t>(rate + phase - <Py_ssize_t>phase) if number else 1
+            order[size] = order[size + 1] = i
+            for j in range(2, visits):
+                order[size + j] = i
+            size += visits * (rows[i].cost > 0)
+        for i in range(size - 1, 0, -1):
+            j = <Py_ssize_t>(uniform(&seed) * (i + 1))
             order[i], order[j] = order[j], order[i]
+    return array[:size]
+
+
+def recentre(
+    double[:, :] w, double[:, :] centre, double[:, :] previous, const double[:] damping,
+    double penalty, double t, double new_t, double momentum,
+):
+    """Move the centre c to w and beyond, and keep w = c + t·damping·(v − penalty·c) for a new t."""
+    cdef Py_ssize_t j, c
+    cdef double outer = 0, against = 0, factor, inverse, v, now, ahead, slope
+    with nogil:
+        for j in range(w.shape[0]):
+            factor = 1 if damping is None else damping[j]
+            inverse = 1 / (t * factor)
+            for c in range(w.shape[1]):
+                now = w[j, c]
+                v = (now - centre[j, c]) * inverse + penalty * centre[j, c]
+                slope = penalty * now - v
+                outer += slope * slope
+                against += slope * (previous[j, c] - now)
+                ahead = now + momentum * (now - previous[j, c])
+                previous[j, c], centre[j, c] = now, ahead
+                w[j, c] = ahead + new_t * factor * (v - penalty * ahead)
+    return 0.5 * outer, against

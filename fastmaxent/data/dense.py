@@ -41,6 +41,11 @@ class DenseMatrix(Matrix):
     def take(self, rows: Array) -> Self:
         return type(self)(self.array[rows], self.workers, self.shift)
 
+    def scaled(self, factors: Floats) -> Self:
+        array = self.array - self.shift
+        array *= factors
+        return type(self)(array, self.workers)
+
     def for_training(self, centre_on: Array | None) -> tuple[Matrix, None, Floats | None]:
         matrix = self
         if centre_on is not None:

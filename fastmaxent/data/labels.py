@@ -1,14 +1,18 @@
-"""Class labels as small integers."""
+"""Class labels as small integers, and the weights of classes."""
 
+from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Floats
 
 
 def encode_labels(y: Array) -> tuple[Array, Array]:
     """Return the sorted classes of a one-dimensional array, and each row's int32 place in them."""
+    if not len(y):
+        raise ValueError("y has no labels.")
     if y.dtype.kind == "f":
         _check_whole_numbers(y)
     if y.dtype.kind in "biuf" and -(2**16) < float(y.min()) and float(y.max()) < 2**16:
@@ -57,3 +61,33 @@ def _sorted_classes(labels: list[Any]) -> list[Any]:
     except TypeError:
         kinds = sorted({type(label).__name__ for label in distinct})
         raise ValueError(f"y mixes labels that cannot be ordered: {', '.join(kinds)}.") from None
+
+
+def weigh_classes(class_weight: Any, classes: Array, labels: Array, weights: Floats) -> Floats:
+    """Multiply the rows' weights by their classes', and check that two classes are left."""
+    totals = np.bincount(labels, weights)
+    factors = _class_factors(class_weight, classes.tolist(), totals)
+    present = classes[totals * factors > 0].tolist()
+    if len(present) < 2:
+        found = f"only one class, {present[0]!r}," if present else "no class"
+        raise ValueError(f"y has {found} with any weight; a classifier needs two or more.")
+    return weights if class_weight is None else weights * factors[labels]
+
+
+def _class_factors(class_weight: Any, classes: list[Any], totals: Floats) -> Floats:
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
+    for label, factor in class_weight.items():
+        if not (isinstance(factor, Real) and 0 <= float(factor) < np.inf):
+            raise ValueError(
+                f"class_weight is {factor!r} for class {label!r}; it must be finite and not negative."
+            )
+    # A fold may lack a class that is named; but with another left unnamed, the name is a slip.
+    unknown = set(class_weight) - set(classes)
+    if unknown and set(classes) - set(class_weight):
+        raise ValueError(f"class_weight names {unknown.pop()!r}, which is not a class of y.")
+    return np.array([class_weight.get(label, 1.0) for label in classes], float)

@@ -47,6 +47,10 @@ class Matrix(ABC):
         """Copy out some rows."""
 
     @abstractmethod
+    def scaled(self, factors: Floats) -> Self:
+        """Copy the values, with each column multiplied by its factor."""
+
+    @abstractmethod
     def for_training(self, centre_on: Array | None) -> tuple["Matrix", Array | None, Floats | None]:
         """Check every value, and return the matrix to train on, its columns here, and its shift.
 
@@ -81,6 +85,10 @@ class Matrix(ABC):
         kernel = partial(passes.score, self.rows, weights, intercept, out)
         self.workers.map(kernel, len(out), self.work(len(intercept)))
         return out
+
+    def times(self, table: Floats) -> Floats:
+        """Return X times a (features, k) array."""
+        return self.scores(self.flatten(table), np.zeros(table.shape[1]))
 
     @cached_property
     def squared_norms(self) -> Floats:

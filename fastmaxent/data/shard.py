@@ -7,7 +7,7 @@ import numpy as np
 from .._kernels import passes, vectors
 from .._kernels.links import Binary, Multinomial
 from .._kernels.passes import Stage
-from ..arrays import Array, Floats
+from ..arrays import Array, Floats, aligned_zeros
 from .matrix import Matrix
 
 # Clearing and adding up a private gradient costs this much work for each weight.
@@ -15,17 +15,20 @@ _WORK_FOR_A_PRIVATE_WEIGHT = 25
 
 
 class Shard:
-    """Rows with a label and a cost each. The loss is Σ cost × cross-entropy.
+    """Rows with a label and a cost each, which is C times their weight. The loss is Σ cost × cross-entropy.
 
     Parameters are one flat vector: the weights in the matrix's order, then any intercepts. What a
     point needs to remember of each row is its `errors`, the probabilities minus the targets, with
     `k` columns: one for the binary shape, and one a class for the multinomial.
     """
 
-    def __init__(self, matrix: Matrix, labels: Array, cost: Floats, k: int, intercept: bool) -> None:
-        self.matrix, self.labels, self.cost, self.k = matrix, labels, cost, k
-        self.intercept = intercept
-        self.link = (Binary if k == 1 else Multinomial)(labels, cost, k)
+    def __init__(
+        self, matrix: Matrix, labels: Array, weights: Floats, k: int, intercept: bool, C: float = 1.0
+    ) -> None:
+        self.matrix, self.labels, self.k, self.intercept, self.C = matrix, labels, k, intercept, C
+        self.cost = weights if C == 1 else C * weights
+        self.total_cost = float(self.cost.sum())
+        self.link = (Binary if k == 1 else Multinomial)(labels, self.cost, k)
         self.n_weights = matrix.shape[1] * k
         self.size = self.n_weights + k * intercept
         self.work = 2 * matrix.work(k)
@@ -42,6 +45,14 @@ class Shard:
         """Return the observed distributions, in the shape of errors."""
         outcomes = np.arange(self.k) if self.k > 1 else 1
         return (self.labels[:, None] == outcomes).astype(float)
+
+    def class_costs(self) -> Floats:
+        """Return the total cost of each class's rows."""
+        return np.bincount(self.labels, self.cost, minlength=max(self.k, 2)).astype(float)
+
+    def column_sums(self, values: Floats) -> Floats:
+        """Return Σ cost · values."""
+        return np.einsum("i,ik->k", self.cost, values)
 
     def scores(self, w: Floats) -> Floats:
         """Return each row's scores."""
@@ -149,11 +160,11 @@ class Shard:
         spans = matrix.row_spans(threads) if threads > 1 else [(0, n)]
         fused = partial(passes.fused, matrix.rows, self.link)
         sums = np.zeros((threads, self.k + 8))[:, : self.k]  # a cache line apart
-        out = np.zeros(self.size)
+        out = aligned_zeros(self.size)
 
         if (threads - 1) * self.n_weights * _WORK_FOR_A_PRIVATE_WEIGHT <= self.work:
             # Each thread takes its rows all the way, into a gradient of its own.
-            parts = [out, *(np.zeros(self.n_weights) for _ in range(1, threads))]
+            parts = [out, *(aligned_zeros(self.n_weights) for _ in range(1, threads))]
             kernels = [
                 partial(fused, stage, w, b, source, errors, keep, part, own, 0, d)
                 for part, own in zip(parts, sums, strict=True)

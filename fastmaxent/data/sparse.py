@@ -50,6 +50,11 @@ class SparseMatrix(Matrix):
     def take(self, rows: Array) -> Self:
         return self._like(self.csr[rows], self.ones)
 
+    def scaled(self, factors: Floats) -> Self:
+        data = factors[self.indices]
+        data *= self.data
+        return type(self)(data, self.indices, self.indptr, self.shape[1], self.workers)
+
     def row_spans(self, n: int) -> list[Span]:
         return _balanced_spans(self.indptr, n)
 

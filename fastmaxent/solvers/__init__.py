@@ -1,0 +1,1 @@
+"""One file for each algorithm, and one driver that runs them all."""

@@ -1,0 +1,68 @@
+"""What a solver is: a generator of iterates, and a statement of what it needs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats
+from ..objective import Objective, Point
+
+
+@dataclass(frozen=True)
+class Step:
+    """The outcome of one iteration.
+
+    Attributes
+    ----------
+    point : the new iterate.
+    solver : the name of the algorithm that found it.
+    dual : the errors of a dual point, if the solver has a better one than the iterate's own.
+    dual_gap : the solver's guess at the duality gap which that point leaves.
+    provisional : asks the driver not to stop yet, as another step costs almost nothing.
+    """
+
+    point: Point
+    solver: str
+    dual: Floats | None = None
+    dual_gap: float = np.inf
+    provisional: bool = False
+
+
+@dataclass
+class Control:
+    """What the driver tells a running solver.
+
+    `wanted_gap` is the guessed relative gap at which the driver will next test for convergence. A
+    solver with iterations of no natural length can end one there.
+    """
+
+    seed: int | None
+    wanted_gap: float
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        """The fit's one source of randomness."""
+        return np.random.default_rng(self.seed)
+
+
+@dataclass(frozen=True)
+class Solver:
+    """An algorithm, as the driver sees it.
+
+    Attributes
+    ----------
+    name : what users call it.
+    steps : yields a Step for each iteration from the given parameters, which it may not change.
+        It never tests for convergence, and ends only when it can make no more progress.
+    max_iter : a generous bound on the iterations.
+    memory : the doubles that it holds at most, beyond what evaluating the objective takes.
+    refusal : why the mathematics rules out an objective, or None.
+    """
+
+    name: str
+    steps: Callable[[Objective, Floats, Control], Iterator[Step]]
+    max_iter: int
+    memory: Callable[[Objective], float]
+    refusal: Callable[[Objective], str | None] = lambda objective: None

@@ -1,0 +1,116 @@
+"""The one test that decides when any solver has converged.
+
+A point passes when (F − F*) / F ≤ tol, and each weight is settled on its own scale:
+
+    |gⱼ| / Hⱼⱼ ≤ √tol · max(|wⱼ|, 1 / scaleⱼ),
+
+where scaleⱼ is the largest magnitude in the weight's column. The second part is there because a
+feature on a few rows of many hardly moves F. Both cost passes over the data, so they are run only
+when a free guess at the gap says that they may succeed.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._kernels.vectors import dot, largest_relative_step
+from ..arrays import Array, Floats
+from ..objective import Objective, Point
+from .base import Step
+from .certificate import duality_gap
+from .linear import cholesky_direction, cholesky_work, conjugate_gradient_direction
+from .preconditioners import preconditioner
+from .separation import one_sided_weights, separates
+
+# Separable data lets an unpenalised F tend to zero, so the divisor is at least this loss a row.
+_LEAST_MEAN_LOSS = 1e-3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The relative gap, whether it is a bound, and the worse of the two tests as a share of tol."""
+
+    gap: float
+    certified: bool
+    shortfall: float
+    separated: bool = False
+
+    @property
+    def passed(self) -> bool:
+        """Whether further iterations are pointless."""
+        return self.shortfall <= 1
+
+
+class Convergence:
+    """The test, and the schedule on which to run it."""
+
+    def __init__(self, objective: Objective, tol: float) -> None:
+        self.objective, self.tol = objective, tol
+        self.wanted_gap = tol
+        self._floor = 0.0 if objective.penalty else _LEAST_MEAN_LOSS * objective.shard.total_cost
+        self._previous_value = np.inf
+
+    def check(self, step: Step) -> Verdict | None:
+        """Test a step if it is worth the cost; call this on every step."""
+        guess = self._guess(step)
+        if step.provisional or guess > self.wanted_gap:
+            return None
+        verdict = self.judge(step)
+        self.wanted_gap = guess / min(max(1.5 * verdict.shortfall, 2), 100)
+        return verdict
+
+    def judge(self, step: Step, stalled: bool = False) -> Verdict:
+        """Test a step. If no solver can improve on it, an estimate may stand in for the bound."""
+        point = step.point
+        if self.objective.penalty:
+            errors = point.errors if step.dual is None else step.dual
+            gap = self._relative(duality_gap(self.objective, point, errors), point)
+            if gap <= self.tol or not stalled:
+                return Verdict(gap, True, self._shortfall(point, gap))
+        direction = self._newton_direction(point)
+        gap = self._relative(abs(dot(point.gradient, direction)) / 2, point)
+        if self.objective.penalty:
+            return Verdict(gap, False, self._shortfall(point, gap))
+        if any(separates(self.objective.shard, d) for d in (point.w, direction)):
+            return Verdict(gap, False, gap / self.tol, separated=True)
+        unbounded = self._unbounded
+        return Verdict(gap, False, self._shortfall(point, gap, unbounded), bool(unbounded.any()))
+
+    def _relative(self, gap: float, point: Point) -> float:
+        return gap / max(point.value, self._floor) if gap else 0.0
+
+    def _guess(self, step: Step) -> float:
+        point = step.point
+        decrease, self._previous_value = self._previous_value - point.value, point.value
+        if step.dual is not None:
+            return self._relative(step.dual_gap, point)
+        if self.objective.penalty:  # the duality gap itself, but for the intercept's repair
+            gradient = point.gradient[: self.objective.n_weights]
+            return self._relative(self.objective.penalty.conjugate(gradient), point)
+        return self._relative(max(decrease, 0.0), point)
+
+    def _newton_direction(self, point: Point) -> Floats:
+        objective = self.objective
+        if cholesky_work(objective) <= max(30 * objective.shard.work, 1e8):
+            return cholesky_direction(objective, point)
+        precondition = preconditioner(objective, point)
+        return conjugate_gradient_direction(objective, point, precondition, 0.01, 200)
+
+    @cached_property
+    def _unbounded(self) -> Array:
+        return one_sided_weights(self.objective.shard)
+
+    def _shortfall(self, point: Point, gap: float, exempt: Array | None = None) -> float:
+        if not gap <= self.tol:
+            return gap / self.tol
+        shard = self.objective.shard
+        vectors = point.gradient, self.objective.hessian_diagonal(point), point.w
+        gradient, curvature, weights = map(shard.table, vectors)
+        if exempt is not None:
+            gradient = np.where(exempt, 0.0, gradient)
+        worst = largest_relative_step(gradient, curvature, weights, shard.matrix.magnitudes)
+        if shard.intercept:
+            gradient, curvature, weights = (v[None, shard.n_weights :] for v in vectors)
+            worst = max(worst, largest_relative_step(gradient, curvature, weights, np.ones(1)))
+        return max(gap, min(worst, 1e100) ** 2) / self.tol

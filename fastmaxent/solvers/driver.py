@@ -1,0 +1,139 @@
+"""The loop that runs every solver: stopping, trace, callbacks and progress."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from math import sqrt
+from numbers import Integral, Real
+from time import perf_counter
+from typing import TypeAlias
+
+import numpy as np
+
+from .._kernels.vectors import dot
+from ..arrays import Floats
+from ..data.machine import require_memory
+from ..objective import ROUNDING, Objective
+from . import auto, dual, lbfgs, newton_cg, newton_cholesky
+from .base import Control, Solver, Step
+from .convergence import Convergence, Verdict
+from .result import TRACE, Iteration, Result, StopReason
+
+SOLVERS = {
+    module.SOLVER.name: module.SOLVER for module in (auto, dual, lbfgs, newton_cg, newton_cholesky)
+}
+
+# Called after each iteration. A true result stops the fit.
+Callback: TypeAlias = Callable[[Iteration], bool | None]
+
+
+def minimize(
+    objective: Objective,
+    solver: str | Solver = "auto",
+    *,
+    start: Floats | None = None,
+    tol: float = 1e-6,
+    max_iter: int | None = None,
+    seed: int | None = 0,
+    callback: Callback | None = None,
+    verbose: bool = False,
+) -> tuple[Floats, Result]:
+    """Minimise an objective; return the parameters and how the fit went."""
+    if not (isinstance(tol, Real) and 0 < float(tol) < np.inf):
+        raise ValueError(f"tol must be a positive number, not {tol!r}.")
+    if max_iter is not None and not (isinstance(max_iter, Integral) and max_iter >= 1):
+        raise ValueError(f"max_iter must be None or a positive integer, not {max_iter!r}.")
+    algorithm = _checked(solver, objective)
+    began, convergence, control = perf_counter(), Convergence(objective, tol), Control(seed, tol)
+    start = objective.starting_point(start)
+    trace: list[Iteration] = []
+    watch, step, verdict, reason = _StallWatch(), None, None, StopReason.STALLED
+
+    with _progress(verbose) as show:
+        for step in algorithm.steps(objective, start, control):
+            line = _trace_line(objective, step, len(trace) + 1, perf_counter() - began)
+            trace.append(line)
+            show(line)
+            verdict = convergence.check(step)
+            control.wanted_gap = convergence.wanted_gap
+            if callback is not None and callback(line):
+                reason = StopReason.CALLBACK
+            elif len(trace) == (max_iter or algorithm.max_iter):
+                reason = StopReason.MAX_ITER
+            elif not ((verdict and verdict.passed) or watch.stalled(line)):
+                continue
+            break
+
+    if step is None:  # the start cannot be improved
+        step = Step(objective.at(start), algorithm.name)
+        trace.append(_trace_line(objective, step, 1, perf_counter() - began))
+    if verdict is None or (not verdict.passed and reason == StopReason.STALLED):
+        verdict = convergence.judge(step, stalled=reason == StopReason.STALLED)
+    return step.point.w, Result(
+        step.point.value, verdict.gap, verdict.certified, _final_reason(reason, verdict),
+        step.solver, np.array(trace, TRACE).view(np.recarray),
+    )  # fmt: skip
+
+
+def _checked(solver: str | Solver, objective: Objective) -> Solver:
+    """Look up a solver, and refuse it before it allocates if it cannot run here."""
+    if not isinstance(solver, Solver):
+        if not isinstance(solver, str) or solver not in SOLVERS:
+            raise ValueError(f"solver must be one of {', '.join(SOLVERS)}; not {solver!r}.")
+        solver = SOLVERS[solver]
+    if reason := solver.refusal(objective):
+        raise ValueError(f"solver={solver.name!r} cannot be used: {reason}")
+    require_memory(
+        8 * (solver.memory(objective) + objective.memory),
+        f"solver={solver.name!r} on {objective.size:,} weights",
+        "Use fewer features." if solver.name == "auto" else "Use solver='auto'.",
+    )
+    return solver
+
+
+def _trace_line(objective: Objective, step: Step, number: int, time: float) -> Iteration:
+    point = step.point
+    norm = sqrt(dot(point.gradient, point.gradient))
+    return Iteration(number, point.value, -point.loss / objective.shard.C, norm, time)
+
+
+def _final_reason(reason: StopReason, verdict: Verdict) -> StopReason:
+    if reason == StopReason.CALLBACK:
+        return reason
+    if verdict.separated:
+        return StopReason.SEPARATION
+    return StopReason.CONVERGED if verdict.passed else reason
+
+
+class _StallWatch:
+    """Notices when iterations only stir rounding errors."""
+
+    _PATIENCE = 10
+
+    def __init__(self) -> None:
+        self._value = self._norm = np.inf
+        self._idle = 0
+
+    def stalled(self, line: Iteration) -> bool:
+        moved = abs(line.objective - self._value) > ROUNDING * line.objective
+        if moved or line.gradient_norm < 0.9 * self._norm:
+            self._value, self._norm, self._idle = line.objective, line.gradient_norm, 0
+        else:
+            self._idle += 1
+        return self._idle >= self._PATIENCE + line.iteration // 4
+
+
+@contextmanager
+def _progress(verbose: bool) -> Iterator[Callable[[Iteration], None]]:
+    if not verbose:
+        yield lambda line: None
+        return
+    from tqdm.auto import tqdm
+
+    with tqdm(desc="fit", unit=" iterations") as bar:
+
+        def show(line: Iteration) -> None:
+            state = f"objective={line.objective:.9g}, gradient={line.gradient_norm:.1e}"
+            bar.set_postfix_str(state, refresh=False)
+            bar.update()
+
+        yield show

@@ -1,0 +1,82 @@
+"""Solving Newton's equations H d = −g, exactly or by conjugate gradients."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
+
+from .._kernels.vectors import axpy, dot
+from ..arrays import Floats
+from ..objective import Objective, Point
+
+# Maps a vector to a new one: an approximate inverse of the Hessian times it.
+Preconditioner: TypeAlias = Callable[[Floats], Floats]
+
+
+def scaled_cholesky(matrix: Floats, ridge: float = 1e-13) -> tuple[Floats, Floats]:
+    """Factor a positive semi-definite matrix A as diag(s) A diag(s) + ridge·I = L L'. Return L, s.
+
+    Scaling to a unit diagonal makes the columns' units irrelevant. The ridge, raised until it
+    outweighs rounding, stands in for the curvature that collinear columns lack.
+    """
+    diagonal = matrix.diagonal()
+    scale = np.zeros(len(diagonal))
+    np.power(diagonal, -0.5, out=scale, where=diagonal > 1e-280)
+    while True:
+        scaled = matrix * scale[:, None]
+        scaled *= scale
+        np.fill_diagonal(scaled, 1 + ridge)
+        factor, failed = dpotrf(scaled.T, lower=True, overwrite_a=True)
+        if not failed:
+            return factor, scale
+        if ridge > len(scale):
+            raise ValueError("The Hessian overflowed. Rescale X, or lower C or the sample weights.")
+        ridge *= 100
+
+
+def solve_semidefinite(matrix: Floats, right: Floats) -> Floats:
+    """Return a solution of a positive semi-definite system."""
+    factor, scale = scaled_cholesky(matrix)
+    return scale * dpotrs(factor, scale * right, lower=True)[0]
+
+
+def cholesky_direction(objective: Objective, point: Point) -> Floats:
+    """Return Newton's direction, from the full Hessian."""
+    return objective.centre(solve_semidefinite(objective.hessian(point), -point.gradient))
+
+
+def cholesky_work(objective: Objective) -> float:
+    """Estimate the time of `cholesky_direction`, in the units of `Shard.work`."""
+    shard, size = objective.shard, objective.size
+    pairs = max(1, shard.k * (shard.k - 1) // 2)
+    return shard.matrix.gram_work(pairs) + 50 * pairs * len(shard.cost) + size**2 * (size / 6 + 150)
+
+
+def conjugate_gradient_direction(
+    objective: Objective, point: Point, precondition: Preconditioner, accuracy: float, most: int
+) -> Floats:
+    """Approximate Newton's direction in at most `most` Hessian products.
+
+    It stops once the i-th product lowers the quadratic model by under `accuracy` / i of the total
+    so far (Nash and Sofer, 1990), a test that the columns' scales do not affect.
+    """
+    direction, residual = np.zeros(objective.size), -point.gradient
+    search = precondition(residual)
+    norm, decrease = dot(residual, search), 0.0
+    for i in range(1, most + 1):
+        product = objective.hessian_product(point, search)
+        curvature = dot(search, product)
+        if not (norm > 0 and curvature > 0):
+            return direction if i > 1 else search
+        length = norm / curvature
+        axpy(length, search, direction)
+        decrease += length * norm
+        if i * length * norm <= accuracy * decrease:
+            break
+        axpy(-length, product, residual)
+        del product
+        previous, search = search, precondition(residual)
+        norm, previous_norm = dot(residual, search), norm
+        axpy(norm / previous_norm, previous, search)
+    return direction

@@ -1,0 +1,114 @@
+"""Approximate inverses of the Hessian, which free the solvers from the columns' scales."""
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.linalg.lapack import dtrtri
+
+from ..arrays import Array, Floats
+from ..data.dense import DenseMatrix
+from ..objective import Objective, Point
+from .linear import Preconditioner, scaled_cholesky
+
+# Beyond this many columns, factoring their Gram matrix takes too long and too much memory.
+_MOST_COLUMNS = 4096
+_AFFORDABLE_PASSES = 60
+_AFFORDABLE_WORK = 2e8
+
+
+def preconditioner(objective: Objective, point: Point) -> Preconditioner:
+    """Return the best preconditioner that the objective can afford at this point."""
+    return (kronecker if affords_kronecker(objective) else diagonal)(objective, point)
+
+
+def preconditioner_work(objective: Objective) -> float:
+    """Estimate the time to build `preconditioner`, in the units of `Shard.work`."""
+    return _kronecker_work(objective) if affords_kronecker(objective) else objective.shard.work
+
+
+def preconditioner_memory(objective: Objective) -> float:
+    """Count the doubles that building `preconditioner` holds."""
+    d = objective.shard.matrix.shape[1]
+    return 8.0 * d * d if affords_kronecker(objective) else objective.size
+
+
+def affords_kronecker(objective: Objective) -> bool:
+    """Tell whether the columns are few enough for `kronecker`."""
+    budget = max(_AFFORDABLE_PASSES * objective.shard.work, _AFFORDABLE_WORK)
+    return objective.shard.matrix.shape[1] <= _MOST_COLUMNS and _kronecker_work(objective) <= budget
+
+
+def diagonal(objective: Objective, point: Point) -> Preconditioner:
+    """Divide by the Hessian's diagonal."""
+    inverse = objective.hessian_diagonal(point)
+    np.reciprocal(inverse, out=inverse, where=inverse > 1e-280)
+    return lambda v: objective.centre(inverse * v)
+
+
+def kronecker(objective: Objective, point: Point) -> Preconditioner:
+    """Invert G ⊗ B + Λ, which undoes correlations among the columns and among the classes.
+
+    The Hessian is Σᵢ xᵢxᵢ' ⊗ Dᵢ + Λ, where Dᵢ is a row's cost × (diag p − p p') and Λ the penalty.
+    Here B = ΣDᵢ, and G is the mean of xᵢxᵢ' weighted by trace Dᵢ, taken on a sample of the rows.
+    With one output this is the sample's Hessian.
+
+    Along an eigenvector of B with eigenvalue β the matrix is βG + Λ. One basis T serves every β:
+    if T'(β₀G + Λ)T = I and T'β₀GT = diag θ, the inverse is T diag(1 / (1 + (β/β₀ − 1) θ)) T'.
+    """
+    shard, k = objective.shard, objective.shard.k
+    weights = shard.cost * np.einsum("ik->i", shard.variances(point.errors))
+    if not weights.sum() > 1e-280:
+        return diagonal(objective, point)
+    gram = _sampled_gram(objective, point, weights)
+    beta, classes = np.linalg.eigh(shard.link_curvature(point.errors))
+    if k > 1:  # leave out the direction that adds the same to every class
+        beta, classes = np.maximum(beta[1:], 1e-12 * beta[-1]), classes[:, 1:]
+
+    gram *= beta[-1]
+    whole = gram.copy()
+    np.einsum("ii->i", whole)[: shard.matrix.shape[1]] += objective.penalty.l2
+    factor, scale = scaled_cholesky(whole, ridge=1e-11)
+    basis = dtrtri(factor, lower=True, overwrite_c=True)[0] * scale
+    theta = np.zeros(len(basis))
+    if k > 1:
+        theta, rotation = eigh(basis @ gram @ basis.T, driver="evd", check_finite=False)
+        basis = rotation.T @ basis
+    gain = 1 / (1 + np.outer(theta.clip(0, 1), beta / beta[-1] - 1))
+    forward, back = (
+        DenseMatrix(np.ascontiguousarray(m), shard.matrix.workers) for m in (basis, basis.T)
+    )
+
+    def apply(v: Floats) -> Floats:
+        rows = forward.times(np.einsum("jk,kc->jc", shard.to_rows(v), classes)) * gain
+        return objective.centre(shard.from_rows(np.einsum("jc,kc->jk", back.times(rows), classes)))
+
+    return apply
+
+
+def _sample_size(objective: Objective) -> int:
+    """Take enough rows to estimate a Gram matrix, and more while that costs under half a pass."""
+    matrix = objective.shard.matrix
+    n, d = matrix.shape
+    return min(n, max(8 * d, 2000, int(0.5 * n * objective.shard.work / matrix.gram_work(1))))
+
+
+def _kronecker_work(objective: Objective) -> float:
+    shard = objective.shard
+    n, d = shard.matrix.shape
+    factoring = d**3 * (0.5 if shard.k == 1 else 6) + 20 * shard.k**3 + n * shard.k**2
+    return shard.matrix.gram_work(1) * _sample_size(objective) / n + factoring
+
+
+def _sampled_gram(objective: Objective, point: Point, weights: Floats) -> Floats:
+    """Estimate the weighted mean of x x' from rows drawn in proportion to their weights."""
+    shard, size, total = objective.shard, _sample_size(objective), weights.sum()
+    if size == len(weights):
+        return shard.grams(weights[:, None] / total)[0]
+    # The golden ratio's multiples cover (0, 1) evenly, yet fall in step with no period in the data.
+    draws = np.sort(np.arange(1, size + 1) * (5**0.5 - 1) / 2 % 1) * total
+    drawn: Array = weights.cumsum().searchsorted(draws).clip(max=len(weights) - 1)
+    rows, counts = np.unique(drawn, return_counts=True)
+    gram = shard.grams(counts[:, None] / size, rows)[0]
+    # A sample can miss a rare feature altogether. Add the curvature that it lacks.
+    exact = shard.to_rows(shard.hessian_diagonal(point.errors)).sum(axis=1) / total
+    np.fill_diagonal(gram, np.where(gram.diagonal() < 0.5 * exact, exact, gram.diagonal()))
+    return gram
