@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ._kernels import vectors
-from .arrays import Floats
+from .arrays import Floats, aligned_zeros
 from .data.shard import Shard
 from .penalty import Penalty
 
@@ -35,7 +35,7 @@ class Objective:
 
     def starting_point(self, proposed: Floats | None) -> Floats:
         """Return the best model with no weights, or the proposed parameters if they are better."""
-        shard, start = self.shard, np.zeros(self.size)
+        shard, start = self.shard, aligned_zeros(self.size)
         totals = shard.class_costs()
         logs = np.log(totals / totals.sum() if shard.intercept else np.full(len(totals), 1 / len(totals)))
         if shard.intercept:
@@ -45,9 +45,10 @@ class Objective:
         proposed = self.centre(proposed.copy())
         return proposed if self.at(proposed).value < -totals @ logs else start
 
-    def at(self, w: Floats) -> Point:
-        """Evaluate the objective and its gradient."""
-        loss, gradient, errors = self.shard.evaluate(w)
+    def at(self, w: Floats, recycle: Point | None = None) -> Point:
+        """Evaluate the objective and its gradient, into the arrays of a spent point if given."""
+        errors = recycle.errors if recycle else self.shard.new_errors()
+        loss, gradient = self.shard.evaluate(w, errors, recycle.gradient if recycle else None)
         weights = w[: self.n_weights]
         self.penalty.add_gradient(weights, gradient)
         return Point(w, loss + self.penalty.value(weights), loss, gradient, errors)

@@ -19,7 +19,7 @@ class Problem:
     """Labelled rows, ready to train on.
 
     Solvers may see fewer columns and classes than the user's, and columns shifted to sit near
-    zero. None of that changes the objective: an empty column's weight is zero, a class with no
+    zero. None of that changes the objective: dropped columns follow from the others, a class with no
     weight has an intercept of −∞, and the intercept absorbs a shift.
 
     Parameters
@@ -29,10 +29,12 @@ class Problem:
     weights : each row's weight.
     k : the outputs: 1 for the binary shape, or the number of classes.
     intercept : whether each output has an unpenalised intercept.
+    penalty : the penalty on the weights.
     """
 
     def __init__(
-        self, matrix: Matrix, labels: Array, weights: Floats, k: int, intercept: bool
+        self, matrix: Matrix, labels: Array, weights: Floats, k: int, intercept: bool,
+        penalty: Penalty,
     ) -> None:
         self.n_features = matrix.shape[1]
         require_memory(
@@ -46,14 +48,14 @@ class Problem:
             self._outputs, self.k = np.flatnonzero(present), int(present.sum())
             self.labels = (present.cumsum(dtype=np.int32) - 1).clip(0)[labels]
         centre_on = np.flatnonzero(weights) if intercept else None
-        self.matrix, self._columns, self._shift = matrix.for_training(centre_on)
-
-    def objective(self, C: float) -> Objective:
-        """Return the objective for this C; with no penalty if it is infinite."""
-        penalty = Penalty(1.0 if C < np.inf else 0.0)
+        self.matrix, self._basis, self._shift = matrix.for_training(centre_on, fold=bool(penalty))
+        self.penalty = penalty
         if not penalty:
             self._check_not_tiny()
-            C = 1.0
+
+    def objective(self, C: float) -> Objective:
+        """Return C times the weighted loss, plus the penalty. With no penalty C is ignored."""
+        C = C if self.penalty else 1.0
         largest = C * float(self.weights.max())
         if not 1 / LARGEST_VALUE <= largest <= LARGEST_VALUE:
             raise ValueError(
@@ -61,13 +63,13 @@ class Problem:
                 f"{1 / LARGEST_VALUE:g} and {LARGEST_VALUE:g}. For no penalty, use C=inf."
             )
         shard = Shard(self.matrix, self.labels, self.weights, self.k, self.intercept, C)
-        return Objective(shard, penalty)
+        return Objective(shard, self.penalty)
 
     def pack(self, coef: Floats, intercept: Floats) -> Floats:
         """Turn coefficients of shape (outputs, features) and intercepts into solver parameters."""
         table = coef[self._outputs].T
-        if self._columns is not None:
-            table = table[self._columns]
+        if self._basis is not None:
+            table = self._basis.T @ table
         parts = [self.matrix.flatten(table)]
         if self.intercept:
             parts.append(intercept[self._outputs] + self._shifted_scores(table))
@@ -78,11 +80,13 @@ class Problem:
         n_weights = self.matrix.shape[1] * self.k
         table = self.matrix.table(w[:n_weights], self.k)
         intercept = np.full(self.n_outputs, _IMPOSSIBLE)
-        intercept[self._outputs] = w[n_weights:] - self._shifted_scores(table) if self.intercept else 0
-        if table.shape != (self.n_features, self.n_outputs):
-            kept, table = table, np.zeros((self.n_features, self.n_outputs))
-            columns = np.arange(self.n_features) if self._columns is None else self._columns
-            table[np.ix_(columns, self._outputs)] = kept
+        b = w[n_weights:] - self._shifted_scores(table) if self.intercept else np.zeros(self.k)
+        intercept[self._outputs] = b - b.mean() if self.k > 1 else b
+        if self._basis is not None:
+            table = self._basis @ table
+        if self.k < self.n_outputs:
+            present, table = table, np.zeros((self.n_features, self.n_outputs))
+            table[:, self._outputs] = present
         return table.T, intercept
 
     def _shifted_scores(self, table: Floats) -> Any:
@@ -93,7 +97,7 @@ class Problem:
         magnitudes = self.matrix.magnitudes
         tiny = np.flatnonzero((magnitudes > 0) & (magnitudes < 1 / LARGEST_VALUE))
         if len(tiny):
-            column = tiny[0] if self._columns is None else self._columns[tiny[0]]
+            column = tiny[0] if self._basis is None else self._basis.tocsc().indices[tiny[0]]
             raise ValueError(
                 f"Column {column} of X varies by only {magnitudes[tiny[0]]:g}; with no penalty "
                 f"the limit is {1 / LARGEST_VALUE:g}. Rescale it."

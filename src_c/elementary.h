@@ -76,22 +76,21 @@ ROUTINE double softmax(const double *z, ptrdiff_t k, double *p, double *top)
     return rest;
 }
 
-/* The Jacobian is diag(d) - q p p' with d = 1 + q p. By Sherman and Morrison, and as p sums to 1,
- * it takes the residual r to the step (r + q p <p, r/d> / <p, 1/d>) / d. */
-ROUTINE double softmax_newton(const double *v, const double *p, const double *target, double q,
-                              ptrdiff_t k, double *step)
+/* With u = q * p, the Jacobian is diag(d) - u p' where d = 1 + u. By Sherman and Morrison, and as
+ * p sums to 1, it takes the residual r to the step (r + u <p, r/d> / <p, 1/d>) / d. */
+ROUTINE double softmax_newton(const double *v, const double *p, const double *target,
+                              const double *q, ptrdiff_t k, double *step)
 {
     vec above = {0}, under = {0}, most = {0};
     EACH_VECTOR(k, {
-        vec pi = load(p + i, lanes), inverse = 1 / (1 + q * pi);
-        vec r = load(target + i, lanes) - load(v + i, lanes) - q * pi;
-        above += pi * inverse * r;
-        under += pi * inverse;
+        vec pi = load(p + i, lanes), u = load(q + i, lanes) * pi, share = pi / (1 + u);
+        above += share * (load(target + i, lanes) - load(v + i, lanes) - u);
+        under += share;
     });
     double mean = lane_sum(above) / lane_sum(under);
     EACH_VECTOR(k, {
-        vec qp = q * load(p + i, lanes);
-        vec s = (load(target + i, lanes) - load(v + i, lanes) - qp + qp * mean) / (1 + qp);
+        vec u = load(q + i, lanes) * load(p + i, lanes);
+        vec s = (load(target + i, lanes) - load(v + i, lanes) - u + u * mean) / (1 + u);
         most = larger(most, larger(s, -s));
         store(step + i, s, lanes);
     });

@@ -55,9 +55,9 @@ typedef struct {
     /* p = softmax(z), in place if wanted. Returns the `rest` for which
      * log-sum-exp(z) = *top + log1p(rest), where *top is the largest of z. */
     double (*softmax)(const double *z, ptrdiff_t k, double *p, double *top);
-    /* Newton's step for v + q softmax(v) = target, where p = softmax(v). Returns its max norm. */
-    double (*softmax_newton)(const double *v, const double *p, const double *target, double q,
-                             ptrdiff_t k, double *step);
+    /* Newton's step for v + q * p = target, where p = softmax(v). Returns its max norm. */
+    double (*softmax_newton)(const double *v, const double *p, const double *target,
+                             const double *q, ptrdiff_t k, double *step);
 } fm_table;
 
 extern const fm_table fm_baseline;

@@ -54,7 +54,8 @@ cdef class DenseRows(Rows):
 
     cdef void announce(self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k) noexcept nogil:
         cdef Py_ssize_t size = self.n_columns * self.item
-        prefetch_bytes(&self.data[upcoming[4] * size], min(size, 512))
+        prefetch_bytes(&self.data[upcoming[4] * size], min(size, 64))
+        prefetch_bytes(&self.data[upcoming[1] * size], min(size, 8192))
 
     def ranges(self, double[::1] low, double[::1] high, Py_ssize_t first, Py_ssize_t last):
         """Widen low and high to hold each column's entries in those rows. NaN spreads."""

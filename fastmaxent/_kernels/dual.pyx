@@ -5,7 +5,7 @@ Row i holds a distribution α, stored as errors α − y. Moving it by Δ moves 
 link's value at the scores v that result, so v solves  v + q·link(v) = z + q·α.
 """
 
-from libc.math cimport INFINITY, exp, fabs, log1p, sqrt
+from libc.math cimport INFINITY, exp, fabs, isfinite, log1p, sqrt
 from libc.stdint cimport int64_t, uint64_t
 
 from .links cimport Link
@@ -19,6 +19,7 @@ from ..arrays import aligned_zeros
 # A Newton step in v shorter than this ends a row's solve; its error is a tenth of its length.
 cdef double SHORT_STEP = 0.2
 cdef int MOST_STEPS = 50
+cdef double GOLDEN_RATIO = 0.6180339887498949
 
 
 # What a visit needs to know of a row, side by side so that one cache line brings it. The last four
@@ -28,7 +29,7 @@ cdef struct Row:
     float logit      # binary rows only: v, for the wrong label
     float gap        # an estimate of the row's share of the duality gap, over its cost
     float stiffness  # q times the variance of α: how far other rows' visits unsettle it
-    float loss       # the cross-entropy of α
+    float loss       # roughly, the cross-entropy of α
 
 ROW = np.dtype(
     [("cost", "f8"), ("squared_norm", "f8")]
@@ -48,18 +49,19 @@ def new_rows(const double[::1] cost, const double[::1] squared_norms):
 
 
 def totals(const Row[::1] rows):
-    """Return the sums of cost × gap, cost × loss and stiffness."""
-    cdef double gap = 0, loss = 0, stiffness = 0
-    cdef Py_ssize_t i
+    """Return the sums of cost × gap and cost × loss, and the root mean square stiffness."""
+    cdef double gap = 0, loss = 0, squares = 0
+    cdef Py_ssize_t i, counted = 0
     with nogil:
         for i in range(rows.shape[0]):
             gap += rows[i].cost * rows[i].gap
             loss += rows[i].cost * rows[i].loss
-            stiffness += rows[i].stiffness
-    return gap, loss, stiffness
+            squares += <double>rows[i].stiffness * rows[i].stiffness
+            counted += rows[i].cost > 0
+    return gap, loss, sqrt(squares / counted)
 
 
-cdef inline double damping(double length) noexcept nogil:
+cdef inline double shortening(double length) noexcept nogil:
     """Shorten a long step to log(1 + length), the way that exp's curvature does."""
     return 1 if length < SHORT_STEP else log1p(length) / length
 
@@ -85,7 +87,7 @@ cdef inline void binary_step(
         a = 1 / (1 + exp(-v))
     for _ in range(MOST_STEPS):
         step = (target - v - q * a) / (1 + q * a * (1 - a))
-        v += step * damping(fabs(step))
+        v += step * shortening(fabs(step))
         a = 1 / (1 + exp(-v))
         if fabs(step) < SHORT_STEP:
             break
@@ -95,7 +97,8 @@ cdef inline void binary_step(
 
 
 cdef inline void multinomial_step(
-    Row* row, Py_ssize_t label, double q, Py_ssize_t k, double* z, double* errors, double* scratch
+    Row* row, Py_ssize_t label, const double* q, Py_ssize_t k, double* z, double* errors,
+    double* scratch,
 ) noexcept nogil:
     """Solve one row, and replace its scores by the change in its errors."""
     cdef double* p = scratch
@@ -104,38 +107,39 @@ cdef inline void multinomial_step(
     cdef double top, length, rest, before = -errors[label], after
     cdef Py_ssize_t c
     for c in range(k):
-        target[c] = z[c] + q * errors[c]
-    target[label] += q
+        target[c] = z[c] + q[c] * errors[c]
+    target[label] += q[label]
     rest = simd.softmax(z, k, p, &top)
     for _ in range(MOST_STEPS):
         length = simd.softmax_newton(z, p, target, q, k, step)
-        simd.axpy(damping(length), step, z, k)
+        simd.axpy(shortening(length), step, z, k)
         rest = simd.softmax(z, k, p, &top)
         if length < SHORT_STEP:
             break
-    row.stiffness = q * (1 - simd.dot(p, p, k))
+    row.stiffness = q[label] * (1 - simd.dot(p, p, k))
     p[label] = -rest / (1 + rest) if z[label] == top else p[label] - 1
     after = -p[label]
     for c in range(k):
         z[c] = p[c] - errors[c]
         errors[c] = p[c]
-    note_move(row, 0.5 * simd.dot(z, z, k), before, after, 2 * q)
+    note_move(row, 0.5 * simd.dot(z, z, k), before, after, 2 * q[label])
 
 
 def sweep(
     Rows X, Rows pushed, Link link, Row[::1] rows, double[:, ::1] errors, double[::1] w,
-    double[::1] b, double t, double bias, const Py_ssize_t[::1] order,
+    double[::1] b, double t, const double[::1] bias, const Py_ssize_t[::1] order,
     Py_ssize_t first, Py_ssize_t last,
 ):
     """Visit rows order[first:last]. 
 
     Scores come from X, and weights move along the rows of `pushed`, which is X with any huge
-    columns damped. The intercept b is a feature of squared value `bias`.
+    columns damped. Each intercept is a feature whose squared value is its `bias`.
     """
     cdef Py_ssize_t k = link.width, at, i, c, later
-    cdef double[::1] scratch = np.empty(4 * k)
+    cdef double[::1] scratch = np.empty(5 * k)
     cdef double* z = &scratch[3 * k]
-    cdef double reach, q
+    cdef double* q = &scratch[4 * k]
+    cdef double reach
     with nogil:
         for at in range(first, last):
             if at + LOOKAHEAD < last:
@@ -146,17 +150,17 @@ def sweep(
                 prefetch_bytes(&errors[later, 0], k * sizeof(double))
             i = order[at]
             X.score(i, 1, &w[0], k, z)
+            reach = t * rows[i].cost
             for c in range(k):
                 z[c] += b[c]
-            reach = t * rows[i].cost
-            q = reach * (rows[i].squared_norm + bias)
+                q[c] = reach * (rows[i].squared_norm + bias[c])
             if k == 1:
-                binary_step(&rows[i], link.labels[i], q, z, &errors[i, 0])
+                binary_step(&rows[i], link.labels[i], q[0], z, &errors[i, 0])
             else:
                 multinomial_step(&rows[i], link.labels[i], q, k, z, &errors[i, 0], &scratch[0])
             for c in range(k):
                 z[c] *= -reach
-                b[c] += bias * z[c]
+                b[c] += bias[c] * z[c]
             pushed.scatter(i, 1, z, k, &w[0], False, 0, X.n_columns)
 
 
@@ -172,28 +176,35 @@ cdef inline double uniform(uint64_t* state) noexcept nogil:
     return <int64_t>(split_mix(state) >> 11) * 2.0 ** -53
 
 
-def plan(const Row[::1] rows, Py_ssize_t number, uint64_t seed, double floor, double by_gap, double by_stiffness, double cap):
-    """Return the rows to visit in the round of this number, shuffled."""
+def plan(const Row[::1] rows, Py_ssize_t number, uint64_t seed):
+    """Return the rows to visit in the round of this number, shuffled.
+
+    Round 0 visits each once. Later a row's rate of visits is a floor, plus shares in proportion
+    to its stiffness and to the root of its gap. Fractions are rounded by a phase that advances
+    with the round, so no row waits long.
+    """
+    cdef double floor = 0.4, by_gap = 0.4, by_stiffness = 0.25, most = 64
+    cdef double gaps = 1e-300, stiffness = 0, rate, phase = number * floor
     cdef Py_ssize_t n = rows.shape[0], size = 0, i, j, visits
-    cdef double gaps = 1e-300, stiffness = 1e-300, rate, phase
-    array = np.empty(int(n * (2 + by_gap + by_stiffness) + cap + 2), np.intp)
+    array = np.empty(int(n * (1 + floor + by_gap + by_stiffness)) + 3, np.intp)
     cdef Py_ssize_t[::1] order = array
     with nogil:
-        for i in range(n if number else 0):
+        for i in range(n):
             gaps += sqrt(rows[i].cost * rows[i].gap)
             stiffness += rows[i].stiffness
         by_gap *= n / gaps
         by_stiffness *= n / max(stiffness, 0.1 * n)
-        phase = number * floor
+        if not (number and isfinite(gaps + stiffness)):
+            floor = most = 1
         for i in range(n):
-            phase += 0.6180339887498949
-            rate = floor + by_gap * sqrt(rows[i].cost * rows[i].gap) + by_stiffness * rows[i].stiffness
-            rate = rate if rate < cap else cap
-            visits = <Py_ssize_t>(rate + phase - <Py_ssize_t>phase) if number else 1
-            order[size] = order[size + 1] = i
+            phase += GOLDEN_RATIO
+            rate = by_gap * sqrt(rows[i].cost * rows[i].gap) + by_stiffness * rows[i].stiffness
+            rate = floor + (rate if 0 <= rate < most - floor else most - floor)
+            visits = <Py_ssize_t>(rate + (phase - <Py_ssize_t>phase)) * (rows[i].cost > 0)
+            order[size] = order[size + 1] = i  # so that the usual counts need no branch
             for j in range(2, visits):
                 order[size + j] = i
-            size += visits * (rows[i].cost > 0)
+            size += visits
         for i in range(size - 1, 0, -1):
             j = <Py_ssize_t>(uniform(&seed) * (i + 1))
             order[i], order[j] = order[j], order[i]
@@ -202,22 +213,25 @@ def plan(const Row[::1] rows, Py_ssize_t number, uint64_t seed, double floor, do
 
 def recentre(
     double[:, :] w, double[:, :] centre, double[:, :] previous, const double[:] damping,
-    double penalty, double t, double new_t, double momentum,
+    double t, double new_t, double momentum,
 ):
-    """Move the centre c to w and beyond, and keep w = c + t·damping·(v − penalty·c) for a new t."""
+    """Move the centre c to w and beyond, and keep w = c + t·damping·(v − c) true for a new t.
+
+    The objective's gradient is about w − v. Return half its squared norm, and its product with the
+    move from the previous w.
+    """
     cdef Py_ssize_t j, c
-    cdef double outer = 0, against = 0, factor, inverse, v, now, ahead, slope
+    cdef double gap = 0, uphill = 0, factor, inverse, v, now, ahead
     with nogil:
         for j in range(w.shape[0]):
             factor = 1 if damping is None else damping[j]
             inverse = 1 / (t * factor)
             for c in range(w.shape[1]):
                 now = w[j, c]
-                v = (now - centre[j, c]) * inverse + penalty * centre[j, c]
-                slope = penalty * now - v
-                outer += slope * slope
-                against += slope * (previous[j, c] - now)
+                v = centre[j, c] + (now - centre[j, c]) * inverse
+                gap += factor * (now - v) * (now - v)
+                uphill += (now - v) * (now - previous[j, c])
                 ahead = now + momentum * (now - previous[j, c])
                 previous[j, c], centre[j, c] = now, ahead
-                w[j, c] = ahead + new_t * factor * (v - penalty * ahead)
-    return 0.5 * outer, against
+                w[j, c] = ahead + new_t * factor * (v - ahead)
+    return 0.5 * gap, uphill

@@ -18,7 +18,7 @@ cpdef enum Stage:
     IDENTITY  # nothing
     LOSS      # scores become errors; the pass returns the loss
     CURVE     # scores are multiplied by the link's derivative at `errors`
-    ENTROPY   # errors stay as they are; the pass returns their distributions' entropy
+    ENTROPY   # as CURVE, then added to `errors`; the pass returns those distributions' entropy
     VARIANCE  # errors become p (1 − p), and are scattered with the squares of the features
 
 
@@ -71,9 +71,10 @@ def fused(
                 total += link.loss(first, count, z)
             elif stage != IDENTITY:
                 link.targets(first, count, y)
-            if stage == CURVE:
+            if stage == CURVE or (stage == ENTROPY and b is not None):
                 link.curve(count, y, &errors[first, 0], z)
-            elif stage == ENTROPY:
+            if stage == ENTROPY:
+                simd.axpy(1, &errors[first, 0], z, count * k)
                 total += link.entropy(first, count, y, z)
             elif stage == VARIANCE:
                 for i in range(count * k):

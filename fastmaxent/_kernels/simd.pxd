@@ -30,7 +30,7 @@ cdef extern from "simd.h" nogil:
         double (*entropy)(const double*, const double*, const double*, Py_ssize_t) noexcept nogil
         double (*softmax)(const double*, Py_ssize_t, double*, double*) noexcept nogil
         double (*softmax_newton)(
-            const double*, const double*, const double*, double, Py_ssize_t, double*
+            const double*, const double*, const double*, const double*, Py_ssize_t, double*
         ) noexcept nogil
 
     const fm_table* fm_supported(int n)

@@ -1,11 +1,15 @@
 """Compressed sparse row storage. Weights have shape (columns, k)."""
 
-from libc.math cimport fabs
+from libc.math cimport fabs, sqrt
 
 from .rows cimport LOOKAHEAD
 from .simd cimport FM_FLOAT64, prefetch, prefetch_bytes, simd
 
 import numpy as np
+
+ctypedef fused count_t:
+    int32_t
+    int64_t
 
 cdef enum:
     # Weights up to this many stay in cache, and prefetching them only costs time.
@@ -70,7 +74,7 @@ cdef class SparseRows(Rows):
         prefetch_bytes(x.value, min(x.length, 128) * self.value_size)
         self.fetch_weights(upcoming[2], w, k)
 
-    def count_columns(self, Py_ssize_t[::1] counts, Py_ssize_t first, Py_ssize_t last):
+    def count_columns(self, count_t[::1] counts, Py_ssize_t first, Py_ssize_t last):
         """Add to counts the entries of each column in those rows."""
         cdef fm_row x = self.row(first)
         cdef Py_ssize_t t
@@ -92,13 +96,11 @@ cdef class SparseRows(Rows):
         cdef unsigned char[::1] seen = np.zeros(self.n_columns, np.uint8)
         cdef fm_row x
         cdef Py_ssize_t i, t
-        cdef bint rising, found = False
+        cdef bint found = False
         with nogil:
             for i in range(self.n_rows):
-                x, rising = self.row(i), True
-                for t in range(1, x.length):
-                    rising &= index_at(x, t - 1) < index_at(x, t)
-                if rising:
+                x = self.row(i)
+                if rises(x):
                     continue
                 for t in range(x.length):
                     found |= seen[index_at(x, t)]
@@ -106,6 +108,38 @@ cdef class SparseRows(Rows):
                 for t in range(x.length):
                     seen[index_at(x, t)] = False
         return found
+
+    def fold(
+        self, int32_t[::1] places, double[::1] shares, Py_ssize_t n_shared,
+        int64_t[::1] starts, int32_t[::1] indices, double[::1] data,
+    ):
+        """Copy the matrix with each column j moved to places[j], and those with no place folded.
+
+        Row i's entries with no place become one, their norm, in column n_shared + i. That becomes
+        their place, and their shares are their values over the norm.
+        """
+        cdef Py_ssize_t i, t, j, n_private, at = 0
+        cdef Py_ssize_t[::1] private = np.empty(self.n_columns + 1, np.intp)
+        cdef fm_row x
+        cdef double norm
+        with nogil:
+            for i in range(self.n_rows):
+                x, n_private, norm = self.row(i), 0, 0
+                for t in range(x.length):  # each entry is written to both lists, and kept in one
+                    j = places[index_at(x, t)]
+                    indices[at], data[at], private[n_private] = j, value_at(x, t), t
+                    at += j >= 0
+                    n_private += j < 0
+                for t in range(n_private):
+                    norm += value_at(x, private[t]) * value_at(x, private[t])
+                norm = sqrt(norm)
+                for t in range(n_private):
+                    j = index_at(x, private[t])
+                    places[j] = n_shared + i
+                    shares[j] = value_at(x, private[t]) / norm if norm else 0
+                indices[at], data[at] = n_shared + i, norm
+                at += 1
+                starts[i + 1] = at
 
     def squared_norms(self, double[::1] out, Py_ssize_t first, Py_ssize_t last):
         """Set out[first:last] to those rows' squared norms."""
@@ -137,6 +171,16 @@ cdef class SparseRows(Rows):
                     for c in range(m):
                         r[c] = value_at(x, t) * h[i, c]
                     simd.row_scatter(&x, &r[0], m, &out[index_at(x, t), 0], False)
+
+
+cdef inline bint rises(fm_row x) noexcept nogil:
+    cdef const int32_t* narrow = <const int32_t*>x.index
+    cdef const int64_t* wide = <const int64_t*>x.index
+    cdef int falls = 0
+    cdef Py_ssize_t t
+    for t in range(1, x.length):
+        falls |= wide[t - 1] >= wide[t] if x.wide else narrow[t - 1] >= narrow[t]
+    return not falls
 
 
 cdef void scatter_between(

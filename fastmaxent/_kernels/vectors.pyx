@@ -23,6 +23,15 @@ def axpy(double a, const double[::1] x, double[::1] y):
         simd.axpy(a, &x[0], &y[0], x.shape[0])
 
 
+def drain(double[::1] x, double[::1] y, Py_ssize_t first, Py_ssize_t last):
+    """Add that stretch of x to y's, and leave zeros in its place."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(first, last):
+            y[i] += x[i]
+            x[i] = 0
+
+
 def remove_row_means(double[:, :] x):
     """Make each row sum to zero."""
     cdef Py_ssize_t j, c, k = x.shape[1]

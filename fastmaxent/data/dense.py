@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels.dense import DenseRows
 from ..arrays import Array, Floats
-from .matrix import LARGEST_VALUE, Matrix, spread_over
+from .matrix import LARGEST_VALUE, Matrix, Training, spread_over
 from .threads import Workers
 
 
@@ -46,7 +46,7 @@ class DenseMatrix(Matrix):
         array *= factors
         return type(self)(array, self.workers)
 
-    def for_training(self, centre_on: Array | None) -> tuple[Matrix, None, Floats | None]:
+    def for_training(self, centre_on: Array | None, fold: bool) -> Training:
         matrix = self
         if centre_on is not None:
             # A median, as one wild value would drag a mean far from all the others.
@@ -55,7 +55,7 @@ class DenseMatrix(Matrix):
         with np.errstate(invalid="ignore", over="ignore"):
             if not np.abs(matrix._extremes + matrix.shift).max() <= LARGEST_VALUE:
                 self.refuse_values()
-        return matrix, None, None if centre_on is None else matrix.shift
+        return Training(matrix, None, None if centre_on is None else matrix.shift)
 
     @cached_property
     def _extremes(self) -> Floats:

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property, partial
-from typing import NoReturn, Self
+from typing import NamedTuple, NoReturn, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from .._kernels import passes
 from .._kernels.dense import DenseRows
@@ -14,6 +15,14 @@ from .threads import Span, Workers, even_spans
 
 # Squares of larger values, summed over rows and multiplied by C, could overflow.
 LARGEST_VALUE = 1e100
+
+
+class Training(NamedTuple):
+    """A matrix that stands for X: it is X @ basis − shift, where either may be None."""
+
+    matrix: "Matrix"
+    basis: csr_array | None
+    shift: Floats | None
 
 
 class Matrix(ABC):
@@ -51,11 +60,11 @@ class Matrix(ABC):
         """Copy the values, with each column multiplied by its factor."""
 
     @abstractmethod
-    def for_training(self, centre_on: Array | None) -> tuple["Matrix", Array | None, Floats | None]:
-        """Check every value, and return the matrix to train on, its columns here, and its shift.
+    def for_training(self, centre_on: Array | None, fold: bool) -> Training:
+        """Check every value, and return the matrix to train on.
 
-        Columns are None if all are kept. With `centre_on`, the rows that count, columns may have a
-        typical value subtracted; the shift is None if none has.
+        With `centre_on`, the rows that count, columns may be shifted to sit near zero. With
+        `fold`, they may be merged in ways that only a uniform L2 penalty allows.
         """
 
     @property

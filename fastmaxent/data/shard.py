@@ -31,6 +31,7 @@ class Shard:
         self.link = (Binary if k == 1 else Multinomial)(labels, self.cost, k)
         self.n_weights = matrix.shape[1] * k
         self.size = self.n_weights + k * intercept
+        self._private: list[Floats] = []  # the other threads' gradients; zero between passes
         self.work = 2 * matrix.work(k)
 
     def table(self, parameters: Floats) -> Floats:
@@ -54,24 +55,30 @@ class Shard:
         """Return Σ cost · values."""
         return np.einsum("i,ik->k", self.cost, values)
 
+    def column_squares(self) -> Floats:
+        """Return Σ cost · x² for each column."""
+        plain = Shard(self.matrix, np.zeros_like(self.labels), self.cost, 1, intercept=False)
+        return 4 * plain.hessian_diagonal(np.full((len(self.cost), 1), 0.5))
+
     def scores(self, w: Floats) -> Floats:
         """Return each row's scores."""
         b = w[self.n_weights :] if self.intercept else np.zeros(self.k)
         return self.matrix.scores(w[: self.n_weights], b)
 
-    def evaluate(self, w: Floats) -> tuple[float, Floats, Floats]:
-        """Return the loss, its gradient and the errors."""
-        errors = np.empty((len(self.cost), self.k))
-        loss, gradient = self._pass(Stage.LOSS, w, keep=errors)
-        return loss, gradient, errors
+    def evaluate(self, w: Floats, errors: Floats, gradient: Floats | None = None) -> tuple[float, Floats]:
+        """Fill in the errors; return the loss and its gradient, in the given array if any."""
+        return self._pass(Stage.LOSS, w, keep=errors, out=gradient)
 
     def expectations(self, values: Floats) -> Floats:
         """Return Σ cost · x · values: of errors the gradient, of targets the observed counts."""
         return self._pass(Stage.IDENTITY, source=values)[1]
 
-    def entropy_and_expectations(self, errors: Floats) -> tuple[float, Floats]:
-        """Return Σ cost · entropy of the distributions with these errors, and `expectations`."""
-        return self._pass(Stage.ENTROPY, source=errors)
+    def entropy_and_expectations(self, errors: Floats, step: Floats | None = None) -> tuple[float, Floats]:
+        """Return Σ cost · entropy of the distributions with these errors, and `expectations`.
+
+        They are first moved as this step in the intercepts would move them, to first order.
+        """
+        return self._pass(Stage.ENTROPY, b=step, errors=errors)
 
     def hessian_product(self, errors: Floats, v: Floats) -> Floats:
         """Multiply v by the Hessian of the loss at the point with these errors."""
@@ -123,7 +130,10 @@ class Shard:
 
     def variances(self, errors: Floats) -> Floats:
         """Return p (1 − p) for each row and output."""
-        return self._rowwise(Stage.VARIANCE, source=errors)
+        out = self.new_errors()
+        arguments = self.matrix.rows, self.link, Stage.VARIANCE, None, None, errors, None, out
+        self.matrix.workers.map(partial(passes.fused, *arguments, None, None, 0, 0), len(out), 20 * out.size)
+        return out
 
     def link_curvature(self, errors: Floats) -> Floats:
         """Return Σ cost (diag p − p p'), the Hessian of the loss in the intercepts."""
@@ -132,55 +142,43 @@ class Shard:
         self.matrix.workers.run([kernel], [(0, len(errors))], errors.size * self.k)
         return out
 
-    def moved_errors(self, errors: Floats, step: Floats) -> Floats:
-        """Return the errors to which a step in the intercepts leads, to first order."""
-        moved = self._rowwise(Stage.CURVE, b=step, errors=errors)
-        vectors.axpy(1.0, errors.ravel(), moved.ravel())
-        return moved
-
-    def _rowwise(
-        self, stage: Stage, b: Floats | None = None, source: Floats | None = None,
-        errors: Floats | None = None,
-    ) -> Floats:  # fmt: skip
-        """Return the rows that a stage makes, in a pass that never reads the matrix."""
-        out = np.empty((len(self.cost), self.k))
-        arguments = self.matrix.rows, self.link, stage, None, b, source, errors, out
-        kernel = partial(passes.fused, *arguments, None, None, 0, 0)
-        self.matrix.workers.map(kernel, len(out), 20 * out.size)
-        return out
-
     def _pass(
-        self, stage: Stage, w: Floats | None = None, *, source: Floats | None = None,
-        errors: Floats | None = None, keep: Floats | None = None,
+        self, stage: Stage, w: Floats | None = None, *, b: Floats | None = None,
+        source: Floats | None = None, errors: Floats | None = None, keep: Floats | None = None,
+        out: Floats | None = None,
     ) -> tuple[float, Floats]:  # fmt: skip
         """Run `passes.fused` over all rows; return its total, and its sums as a parameter vector."""
         matrix, workers, (n, d) = self.matrix, self.matrix.workers, self.matrix.shape
         threads = workers.share(self.work)
-        b = w[self.n_weights :] if w is not None and self.intercept else None
+        if w is not None and self.intercept:
+            b = w[self.n_weights :]
         spans = matrix.row_spans(threads) if threads > 1 else [(0, n)]
         fused = partial(passes.fused, matrix.rows, self.link)
         sums = np.zeros((threads, self.k + 8))[:, : self.k]  # a cache line apart
-        out = aligned_zeros(self.size)
+        if out is None:
+            out = aligned_zeros(self.size)
+        else:
+            out.fill(0)
 
         if (threads - 1) * self.n_weights * _WORK_FOR_A_PRIVATE_WEIGHT <= self.work:
             # Each thread takes its rows all the way, into a gradient of its own.
-            parts = [out, *(aligned_zeros(self.n_weights) for _ in range(1, threads))]
+            self._private = self._private or [aligned_zeros(self.n_weights) for _ in spans[1:]]
+            parts = [out, *self._private]
             kernels = [
                 partial(fused, stage, w, b, source, errors, keep, part, own, 0, d)
                 for part, own in zip(parts, sums, strict=True)
             ]
             total = workers.run(kernels, spans, self.work)
-            for part in parts[1:]:
-                vectors.axpy(1.0, part, out)
+            for part in self._private:
+                workers.map(partial(vectors.drain, part, out), len(part), 10 * len(part))
         else:
             # Too many weights for that: threads share out the rows, and then the columns.
             total = 0.0
             if stage not in (Stage.IDENTITY, Stage.VARIANCE):
-                if source is None and keep is None:
-                    keep = np.empty((n, self.k))
+                keep = self.new_errors() if keep is None else keep
                 by_rows = partial(fused, stage, w, b, source, errors, keep, None, None, 0, 0)
                 total = workers.run([by_rows] * threads, spans, self.work / 2)
-                stage, source = Stage.IDENTITY, keep if source is None else source
+                stage, source = Stage.IDENTITY, keep
             kernels = [
                 partial(fused, stage, None, None, source, None, None, out, own, *columns)
                 for own, columns in zip(sums, matrix.column_spans(threads), strict=True)

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from .._kernels.sparse import SparseRows
 from ..arrays import Array, Floats
-from .matrix import LARGEST_VALUE, Matrix, spread_over
+from .matrix import LARGEST_VALUE, Matrix, Training, spread_over
 from .threads import Span, Workers
 
 
@@ -68,7 +68,7 @@ class SparseMatrix(Matrix):
     @cached_property
     def counts(self) -> Array:
         """How many entries each column stores."""
-        out = np.zeros(self.shape[1], np.intp)
+        out = np.zeros(self.shape[1], np.int32 if self.shape[0] < 2**31 else np.int64)
         self.workers.run([partial(self.rows.count_columns, out)], [(0, self.shape[0])], self.work(1))
         return out
 
@@ -88,7 +88,7 @@ class SparseMatrix(Matrix):
         np.maximum.at(high, self.indices, values)
         return low, high
 
-    def for_training(self, centre_on: Array | None) -> tuple[Matrix, Array | None, Floats | None]:
+    def for_training(self, centre_on: Array | None, fold: bool) -> Training:
         matrix = self
         if self.rows.has_duplicates():
             summed = self.csr.astype(float)
@@ -99,20 +99,41 @@ class SparseMatrix(Matrix):
             matrix.refuse_values()
         if least == most:
             matrix = matrix._like(matrix.csr, ones=True)
-        matrix, columns = matrix._without_empty_columns()
+        matrix, basis = (fold and matrix._folded()) or matrix._without_empty_columns()
         shift = None if centre_on is None else matrix._offsets(centre_on)
-        return (matrix if shift is None else matrix._minus(shift)), columns, shift
+        return Training(matrix if shift is None else matrix._minus(shift), basis, shift)
 
-    def _without_empty_columns(self) -> tuple[Self, Array | None]:
+    def _without_empty_columns(self) -> tuple[Self, csr_array | None]:
         """Renumber the columns if most are empty, so that solvers hold no weights for those."""
-        if 2 * np.count_nonzero(self.counts) >= self.shape[1]:
-            return self, None
         used = self.counts > 0
         used[0] = True  # a matrix needs a column
-        renumbered = (used.cumsum(dtype=self.indices.dtype) - 1)[self.indices]
-        columns = np.flatnonzero(used)
-        narrow = type(self)(self.data, renumbered, self.indptr, len(columns), self.workers, self.ones)
-        return narrow, columns
+        width = np.count_nonzero(used)
+        if 2 * width >= self.shape[1]:
+            return self, None
+        starts = _running_count(used)
+        narrow = type(self)(self.data, starts[self.indices], self.indptr, width, self.workers, self.ones)
+        return narrow, csr_array((np.ones(width), np.arange(width, dtype=starts.dtype), starts))
+
+    def _folded(self) -> tuple[Self, csr_array] | None:
+        """Merge the columns that only one row has, row by row, if that leaves under half of them.
+
+        Under an L2 penalty such columns' weights are proportional to their values, so one column
+        holding their norm does the same at the same penalty. Most n-grams are of this kind.
+        """
+        n, shared, used = self.shape[0], self.counts > 1, self.counts > 0
+        n_shared, n_used = np.count_nonzero(shared), np.count_nonzero(used)
+        if 2 * (n_shared + n) >= n_used or n_used >= 2**31:
+            return None
+        places = shared.cumsum(dtype=np.int32)
+        places *= shared
+        places -= 1
+        shares, size = np.ones(self.shape[1]), self.n_stored - (n_used - n_shared) + n
+        starts, indices, data = np.zeros(n + 1, np.int64), np.empty(size, np.int32), np.empty(size)
+        self.rows.fold(places, shares, n_shared, starts, indices, data)
+        if n_used < self.shape[1]:
+            places, shares = places[used], shares[used]
+        basis = csr_array((shares, places, _running_count(used)), (self.shape[1], n_shared + n))
+        return type(self)(data, indices, starts, n_shared + n, self.workers), basis
 
     def _offsets(self, rows: Array) -> Floats | None:
         """Find the typical values of columns that stay near one, such as years or timestamps.
@@ -140,6 +161,13 @@ class SparseMatrix(Matrix):
             return None
         row = int(np.searchsorted(self.indptr, bad[0], side="right")) - 1
         return row, int(self.indices[bad[0]]), float(self.data[bad[0]])
+
+
+def _running_count(flags: Array) -> Array:
+    """Count the flags that are set before each position, and in all."""
+    out = np.zeros(len(flags) + 1, np.int32 if len(flags) < 2**31 else np.int64)
+    out[1:] = flags
+    return out.cumsum(out=out)
 
 
 def _balanced_spans(starts: Array, n: int) -> list[Span]:

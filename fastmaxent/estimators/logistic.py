@@ -16,6 +16,7 @@ from ..data.labels import encode_labels, weigh_classes
 from ..data.threads import Workers
 from ..data.validation import as_matrix, as_row_weights
 from ..model import LinearModel
+from ..penalty import Penalty
 from ..problem import Problem
 from ..solvers.driver import Callback, minimize
 from ..solvers.result import StopReason
@@ -129,7 +130,8 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
             weights = as_row_weights(sample_weight, len(labels))
             weights = weigh_classes(self.class_weight, classes, labels, weights)
             k = 1 if len(classes) == 2 else len(classes)
-            problem = Problem(matrix, labels, weights, k, bool(self.fit_intercept))
+            penalty = Penalty(1.0 if self.C < np.inf else 0.0)
+            problem = Problem(matrix, labels, weights, k, bool(self.fit_intercept), penalty)
             resumed = self.warm_start and self._was_fitted_to(classes, matrix.shape[1])
             w, result = minimize(
                 problem.objective(float(self.C)),

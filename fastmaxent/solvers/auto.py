@@ -1,3 +1,60 @@
-from .dual import SOLVER as S
-from dataclasses import replace
-SOLVER = replace(S, name="auto")
+"""The default: pick the solver that suits a problem's size, and replace it if it crawls."""
+
+from collections.abc import Iterator
+
+from ..arrays import Floats
+from ..objective import Objective
+from . import dual, lbfgs, newton_cg, newton_cholesky
+from .base import Control, Solver, Step
+from .linear import cholesky_work
+from .preconditioners import affords_kronecker, preconditioner_work
+
+_MILLISECOND = 1e7  # in the units of Shard.work
+_MOST_FACTORED = 4000  # weights
+
+
+def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
+    """Yield the steps of the first solver while it does well, and then Newton's."""
+    if cholesky_work(objective) <= _MILLISECOND:
+        yield from newton_cholesky.newton_cholesky(objective, start, control, polish=True)
+        return
+    first, last = _solvers(objective)
+    # The dual is judged by its rate. L-BFGS gets the time of a few of Newton's steps.
+    patience = 30 + min(3 * cholesky_work(objective) / objective.shard.work, 1000)
+    gaps: list[float] = []
+    if first is not None:
+        for step in first.steps(objective, start, control):
+            yield step
+            start = step.point.w
+            gaps.append(min([step.dual_gap, *gaps[-1:]]))
+            if _crawls(gaps, objective) if first is dual.SOLVER else len(gaps) > patience:
+                break
+    yield from last.steps(objective, start, control)
+
+
+def _solvers(objective: Objective) -> tuple[Solver | None, Solver]:
+    """Return the solver to try first, if any, and the one to finish with."""
+    shard = objective.shard
+    newton_passes = cholesky_work(objective) / shard.work
+    factors = objective.size <= _MOST_FACTORED and newton_passes <= 300
+    last = newton_cholesky.SOLVER if factors else newton_cg.SOLVER
+    if factors and newton_passes <= 3:
+        return None, last
+    if affords_kronecker(objective) and (
+        not objective.penalty or preconditioner_work(objective) <= 5 * shard.work
+    ):
+        return lbfgs.SOLVER, last
+    return dual.SOLVER if objective.penalty else None, last
+
+
+def _crawls(gaps: list[float], objective: Objective) -> bool:
+    """Tell whether the dual's last iterations gained less than Newton's would in the same time."""
+    window, gain = (2, 30) if affords_kronecker(objective) else (4, 2)
+    return len(gaps) > window and gaps[-1] * gain > gaps[-1 - window]
+
+
+def _memory(objective: Objective) -> float:
+    return max(solver.memory(objective) for solver in _solvers(objective) if solver)
+
+
+SOLVER = Solver("auto", auto, max_iter=2000, memory=_memory)

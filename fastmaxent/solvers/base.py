@@ -16,10 +16,10 @@ class Step:
 
     Attributes
     ----------
-    point : the new iterate.
+    point : the new iterate. The solver may overwrite it as it works on the next step.
     solver : the name of the algorithm that found it.
     dual : the errors of a dual point, if the solver has a better one than the iterate's own.
-    dual_gap : the solver's guess at the duality gap which that point leaves.
+    dual_gap : the solver's guess at the tol which the step would pass.
     provisional : asks the driver not to stop yet, as another step costs almost nothing.
     """
 
@@ -54,7 +54,7 @@ class Solver:
     Attributes
     ----------
     name : what users call it.
-    steps : yields a Step for each iteration from the given parameters, which it may not change.
+    steps : yields a Step for each iteration from the given parameters, which become its own.
         It never tests for convergence, and ends only when it can make no more progress.
     max_iter : a generous bound on the iterations.
     memory : the doubles that it holds at most, beyond what evaluating the objective takes.

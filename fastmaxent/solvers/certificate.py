@@ -18,16 +18,16 @@ from .linear import solve_semidefinite
 def duality_gap(objective: Objective, point: Point, errors: Floats) -> float:
     """Return an upper bound on F − F*, from the dual point α with these errors α − y."""
     shard = objective.shard
-    balanced = _balanced(objective, errors) if shard.intercept else errors
-    if balanced is None:
+    step = None
+    if shard.intercept and (step := _balancing_step(objective, errors)) is None:
         return point.value  # as F* ≥ 0
-    entropy, sums = shard.entropy_and_expectations(balanced)
+    entropy, sums = shard.entropy_and_expectations(errors, step)
     dual = entropy - objective.penalty.conjugate(sums[: objective.n_weights])
     return point.value - min(max(dual, 0.0), point.value)
 
 
-def _balanced(objective: Objective, errors: Floats) -> Floats | None:
-    """Move α as a Newton step in the intercepts would, to first order; None if that is too far.
+def _balancing_step(objective: Objective, errors: Floats) -> Floats | None:
+    """Return Newton's step δ in the intercepts, which repairs α; None if it is too long.
 
     The move αᵢ += (diag αᵢ − αᵢαᵢ') δ is linear in δ, so one solve makes the imbalance vanish. It
     multiplies each probability by at least 1 − (the range of δ), so α stays a distribution.
@@ -40,4 +40,4 @@ def _balanced(objective: Objective, errors: Floats) -> Floats | None:
     left = np.abs(imbalance + curvature @ step).max()
     if not (reach < 1 and left <= 1e-11 * curvature.diagonal().max()):
         return None
-    return shard.moved_errors(errors, step)
+    return step

@@ -84,7 +84,7 @@ class Convergence:
         point = step.point
         decrease, self._previous_value = self._previous_value - point.value, point.value
         if step.dual is not None:
-            return self._relative(step.dual_gap, point)
+            return step.dual_gap
         if self.objective.penalty:  # the duality gap itself, but for the intercept's repair
             gradient = point.gradient[: self.objective.n_weights]
             return self._relative(self.objective.penalty.conjugate(gradient), point)

@@ -1,132 +1,152 @@
 """Accelerated dual coordinate ascent, for an L2 penalty.
 
-Each row keeps a distribution αᵢ over its classes, and at the optimum w = v(α) = Σᵢ costᵢ xᵢ (yᵢ − αᵢ)'.
-A visit to a row sets its αᵢ to the best value given all the others (Shalev-Shwartz and Zhang,
-2013). A round visits rows in random order, more often where they hold more of the duality gap.
+Each row keeps a distribution αᵢ over its classes. At the optimum the weights are
 
-Visits undo each other when cost · ‖x‖² is large. So they solve a proximal problem instead, whose
-weights answer to α only by a factor t ≤ 1 and otherwise stay at a centre c:
+    v(α) = Σᵢ costᵢ · xᵢ (yᵢ − αᵢ)'.
+
+A visit to a row sets its αᵢ to the best value given all the others (Shalev-Shwartz and Zhang,
+2013). A round visits rows in random order, and most often those that are least settled.
+
+Visits undo each other when the rows are stiff: when cost · ‖x‖² · variance(α) is well over 1. Then
+they solve a proximal problem instead, whose weights follow α only by a factor t < 1:
 
     w = c + t (v(α) − c).
 
-After each round the centre moves to w and on by Nesterov's momentum (Shalev-Shwartz and Zhang,
-2016). The gap then has an inner part, from α, and an outer part ½‖v − w‖²; t is tuned to keep them
-level. The intercept is one more such weight, with no penalty; a column of huge values gets a
-smaller t than the others.
+After each round the centre c moves to w, and on by Nesterov's momentum (Shalev-Shwartz and Zhang,
+2016). The intercept is always treated so, since it has no penalty to hold it; so is a column of
+huge values, with a smaller t of its own.
 """
 
 from collections.abc import Iterator
 from functools import partial
+from math import sqrt
 
 import numpy as np
 
 from .._kernels import dual as kernels
 from .._kernels.vectors import dot
-from ..arrays import Floats, aligned_zeros
+from ..arrays import Floats
+from ..data.shard import Shard
 from ..objective import Objective
 from .base import Control, Solver, Step
-import os
-_P = eval(os.environ.get("P", "{}"))
 
-# The intercept's squared value as a feature, over the rows' mean squared norm.
-_INTERCEPT_SHARE = _P.get("ib", 0.05)
 _MOST_ROUNDS = 16  # in one iteration
+_FIRST_Q = 1000.0  # the largest mean cost · ‖x‖² · t of the first round
+_SLOW = 0.45  # a round that leaves more of the gap than this brings in the proximal problem
+_STIFFNESS = 1.2  # the root mean square that t then aims for
+_SETTLING = 30.0  # weights tend to settle once the gap is this far under tol
 
 
 def dual(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
-    """Yield after as many rounds as are expected to reach the wanted gap."""
-    ascent = _Ascent(objective, start, control.random)
+    """Yield after as many rounds as are expected to satisfy the driver."""
+    ascent, point = _Ascent(objective.shard, start, control.random), None
     while True:
         for _ in range(_MOST_ROUNDS):
-            gap, value = ascent.run_round()
-            if gap <= control.wanted_gap * value:
+            ascent.run_round()
+            if (guess := _SETTLING * ascent.relative_gap) <= control.wanted_gap:
                 break
-        point = objective.at(ascent.w.copy())
-        yield Step(point, SOLVER.name, ascent.errors, gap * point.value / value)
+        point = objective.at(ascent.w, recycle=point)
+        yield Step(point, SOLVER.name, ascent.errors, guess)
 
 
 class _Ascent:
-    """The dual point, its weights, and the proximal centre."""
+    """The dual point, the parameters `w` that go with it, and their proximal centres."""
 
-    def __init__(self, objective: Objective, start: Floats, random: np.random.Generator) -> None:
-        self.objective, self.random = objective, random
-        shard = self.shard = objective.shard
-        self.damping = _column_damping(objective)
-        self.pushed = shard.matrix
-        norms = shard.matrix.squared_norms
+    def __init__(self, shard: Shard, start: Floats, random: np.random.Generator) -> None:
+        self.shard, self.w, self.random = shard, start, random
+        self.weights, self.errors = start[: shard.n_weights], shard.new_errors()
+        self.b = start[shard.n_weights :] if shard.intercept else np.zeros(shard.k)
+        self.b_centre, self.b_previous = self.b.copy(), self.b.copy()
+
+        self.damping, self.pushed, measured = _column_damping(shard), shard.matrix, shard.matrix
         if self.damping is not None:
-            self.pushed = shard.matrix.scaled(self.damping)
-            norms = shard.matrix.scaled(np.sqrt(self.damping)).squared_norms
-        self.rows = kernels.new_rows(shard.cost, norms)
-        self.bias = _INTERCEPT_SHARE * (norms.mean() or 1) * shard.intercept
-        self.errors = shard.new_errors()
-        self.w, self.centre, self.previous = (aligned_zeros(objective.size) for _ in range(3))
-        self.t, self.gap, self.rounds, self.outer = 1.0, np.inf, 0, 0.0
-        mean_q = dot(shard.cost, norms) / len(norms)
-        self.t = min(1.0, _P.get("q0", 30) / mean_q) if mean_q else 1.0
-        self._begin_at(start)
+            self.pushed, measured = map(shard.matrix.scaled, (self.damping, np.sqrt(self.damping)))
+        self.rows = kernels.new_rows(shard.cost, measured.squared_norms)
+        q = dot(shard.cost, measured.squared_norms)
+        self.bias = _intercept_bias(shard, q / shard.total_cost)
+        self.t = min(1.0, _FIRST_Q * len(self.rows) / q) if q else 1.0
 
-    def _begin_at(self, start: Floats) -> None:
-        n = self.objective.n_weights
-        self.w[n:] = self.centre[n:] = self.previous[n:] = start[n:]
-        if not start[:n].any():
-            return
-        # Take α from the start's probabilities, pulled towards the labels as far as brings v(α)
-        # closest to the start. That keeps the weights when only C has changed.
-        _, v, errors = self.shard.evaluate(start)
-        if norm := dot(v[:n], v[:n]):
-            share = min(max(-dot(v[:n], start[:n]) / norm, 0.0), 1.0)
-            np.multiply(errors, share, out=self.errors)
-            v *= -share
-        self.centre[:n] = self.previous[:n] = start[:n]
-        change = self.shard.table(v) - self.shard.table(start)
-        change *= self.t if self.damping is None else self.t * self.damping[:, None]
-        self.shard.table(self.w)[:] = self.shard.table(start) + change
-        self.w[n:] += self.t * self.bias * v[n:]
+        self.centre: Floats | None = None  # of the weights; not needed while t is 1
+        if self.t < 1 or self.damping is not None:
+            self.centre, self.previous = self.weights.copy(), self.weights.copy()
+        self.rounds, self.relative_gap, self.slow, self.overshot = 0, np.inf, False, False
+        if self.weights.any():
+            self._resume()
 
-    def run_round(self) -> tuple[float, float]:
-        shard, n = self.shard, self.objective.n_weights
-        outer = self._recentre() if self.rounds else 0.0
-        seed = int(self.random.integers(2**63))
-        order = kernels.plan(self.rows, self.rounds, seed, _P.get("fl", .25), _P.get("g", .35), _P.get("s", .15), _P.get("cap", 8))
-        b = self.w[n:] if shard.intercept else np.zeros(shard.k)
+    def _resume(self) -> None:
+        """Take α from the starting weights, pulled towards the labels to bring v(α) nearest them.
+
+        So if only C has changed since they were optimal, they stay as they are.
+        """
+        shard, n = self.shard, self.shard.n_weights
+        _, v = shard.evaluate(self.w, self.errors)
+        share = min(max(-dot(v[:n], self.weights) / (dot(v[:n], v[:n]) or 1), 0.0), 1.0)
+        self.errors *= share
+        v *= -share
+        if shard.intercept:
+            self.b += self.t * self.bias * v[n:]
+        table, factor = shard.table(self.w), 1 if self.damping is None else self.damping[:, None]
+        table += self.t * factor * (shard.table(v) - table)
+
+    def run_round(self) -> None:
+        """Visit the rows, and update the guess at the relative duality gap."""
+        shard = self.shard
+        outer_gap = self._recentre() if self.rounds else 0.0
+        order = kernels.plan(self.rows, self.rounds, int(self.random.integers(2**63)))
         sweep = partial(
             kernels.sweep, shard.matrix.rows, self.pushed.rows, shard.link, self.rows, self.errors,
-            self.w, b, self.t, self.bias, order,
+            self.weights, self.b, self.t, self.bias, order,
         )  # fmt: skip
         shard.matrix.workers.run([sweep], [(0, len(order))], 4 * shard.work)
         self.rounds += 1
-        inner, loss, stiff = kernels.totals(self.rows)
-        value = loss + self.objective.penalty.value(self.w[:n])
-        self.inner, self.stiff = inner, stiff / len(self.rows)
-        self.before, self.gap = self.gap, inner + outer
-        if _P.get("v"): print(self.rounds, "t %.4f inner %.1e outer %.1e stiff %.2f" % (self.t, inner / value, outer / value, self.stiff), len(order), value)
-        return self.gap * _P.get("k", .5), value
+        inner_gap, loss, self.stiffness = kernels.totals(self.rows)
+        gap = (inner_gap + outer_gap) / (loss + dot(self.weights, self.weights) / 2 + 1e-300)
+        self.slow, self.relative_gap = self.rounds > 2 and gap > _SLOW * self.relative_gap, gap
 
     def _recentre(self) -> float:
-        shard, n, t = self.shard, self.objective.n_weights, self.t
-        new_t = t
-        if self.rounds >= _P.get("r0", 3) and (t < 1 or self.gap > _P.get("slow", .45) * self.before):
-            f = (self.outer * _P.get("bal", 1) / self.inner) ** 0.25 if self.inner else 1
-            lim = _P.get("lim", 1.4)
-            new_t = min(1.0, t * min(max(f, 1 / lim), lim))
-        self.t = new_t
-        momentum = _P.get("m", 1) * (1 - new_t**0.5) / (1 + new_t**0.5)
-        if getattr(self, "overshot", False) and _P.get("restart", 1): momentum = 0
-        outer = against = 0.0
-        vectors = self.w, self.centre, self.previous
-        if t == 1 and new_t < 1 and self.damping is None:
-            self.previous[:n] = self.w[:n]
-        if min(t, new_t) < 1 or self.damping is not None:
-            outer, against = kernels.recentre(*map(shard.table, vectors), self.damping, 1.0, t, new_t, momentum)
-        if shard.intercept:
-            o, a = kernels.recentre(*(v[None, n:] for v in vectors), None, 0.0, t * self.bias, new_t * self.bias, momentum)
-        self.outer, self.overshot = outer, against > 0
-        return outer
+        """Choose t and move the centres. Return the part of the gap that was owed to them."""
+        t = self.t
+        if t < 1 or self.slow:
+            self.t = min(1.0, 10 * t, t * sqrt(_STIFFNESS / (self.stiffness + 1e-300)))
+        momentum = 0.0 if self.overshot else (1 - sqrt(self.t)) / (1 + sqrt(self.t))
+        if self.centre is None and self.t < 1:
+            self.centre, self.previous = self.weights.copy(), self.weights.copy()
+
+        gap = uphill = 0.0
+        if self.centre is not None:
+            tables = map(self.shard.table, (self.weights, self.centre, self.previous))
+            gap, uphill = kernels.recentre(*tables, self.damping, t, self.t, momentum)
+        if self.shard.intercept:
+            pull, moved = (self.b - self.b_centre) / t, self.b - self.b_previous
+            gap += float(pull @ (pull / self.bias))
+            self.b_previous, self.b_centre = self.b.copy(), self.b + momentum * moved
+            self.b[:] = self.b_centre + self.t * pull
+        self.overshot = uphill > 0
+        return gap
 
 
-def _column_damping(objective: Objective) -> Floats | None:
-    return None
+def _intercept_bias(shard: Shard, mean_squared_norm: float) -> Floats:
+    """Return each intercept's squared value as a feature.
+
+    A small share of the rows' own barely stiffens them. A rare class needs more: its intercept
+    has little curvature, and would crawl.
+    """
+    if not shard.intercept:
+        return np.zeros(shard.k)
+    costs, rows = shard.class_costs(), np.bincount(shard.labels, shard.cost > 0)
+    bias = np.maximum(0.05 * mean_squared_norm, 2 * mean_squared_norm / rows + 4 / costs)
+    return bias if shard.k > 1 else bias.max(keepdims=True)
+
+
+def _column_damping(shard: Shard) -> Floats | None:
+    """Find columns whose values dwarf the others', and the factors on t that level them."""
+    magnitudes = shard.matrix.magnitudes
+    typical = np.median(magnitudes[:: 1 + len(magnitudes) // 1000])
+    level = max(len(shard.cost), shard.total_cost * typical**2)
+    if shard.total_cost * magnitudes.max() ** 2 <= 10 * level:
+        return None
+    squares = shard.column_squares()
+    return level / np.maximum(squares, level) if squares.max() > 10 * level else None
 
 
 def _refusal(objective: Objective) -> str | None:
@@ -134,6 +154,9 @@ def _refusal(objective: Objective) -> str | None:
 
 
 SOLVER: Solver = Solver(
-    "dual", dual, max_iter=1000, refusal=_refusal,
-    memory=lambda f: 3 * f.size + len(f.shard.cost) * (f.shard.k + 8),
-)  # fmt: skip
+    "dual",
+    dual,
+    max_iter=1000,
+    memory=lambda f: 2 * f.size + len(f.shard.cost) * 8,
+    refusal=_refusal,
+)

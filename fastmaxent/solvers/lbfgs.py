@@ -30,13 +30,15 @@ def lbfgs(objective: Objective, start: Floats, control: Control) -> Iterator[Ste
     patience = preconditioner_work(objective) / objective.shard.work
     while True:
         precondition, value_then, age = preconditioner(objective, point), point.value, 0
-        pairs.clear()
+        if objective.shard.k == 1:  # the new preconditioner is a Hessian, and knows better
+            pairs.clear()
         # Build the next when this one has earned its cost and the curvature may have changed.
         while age < patience or (point.value > 0.98 * value_then and age < 20 * patience):
             moved = backtrack(objective, point, _direction(point.gradient, pairs, precondition))
             if moved is None:
-                if age == 0:
+                if age == 0 and not pairs:
                     return
+                pairs.clear()
                 break
             s, y = moved.w - point.w, moved.gradient - point.gradient
             if (curvature := dot(s, y)) > 0:
