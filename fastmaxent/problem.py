@@ -69,7 +69,7 @@ class Problem:
         """Turn coefficients of shape (outputs, features) and intercepts into solver parameters."""
         table = coef[self._outputs].T
         if self._basis is not None:
-            table = self._basis.T @ table
+            table = self._basis @ table
         parts = [self.matrix.flatten(table)]
         if self.intercept:
             parts.append(intercept[self._outputs] + self._shifted_scores(table))
@@ -83,7 +83,7 @@ class Problem:
         b = w[n_weights:] - self._shifted_scores(table) if self.intercept else np.zeros(self.k)
         intercept[self._outputs] = b - b.mean() if self.k > 1 else b
         if self._basis is not None:
-            table = self._basis @ table
+            table = self._basis.T @ table
         if self.k < self.n_outputs:
             present, table = table, np.zeros((self.n_features, self.n_outputs))
             table[:, self._outputs] = present
@@ -97,7 +97,7 @@ class Problem:
         magnitudes = self.matrix.magnitudes
         tiny = np.flatnonzero((magnitudes > 0) & (magnitudes < 1 / LARGEST_VALUE))
         if len(tiny):
-            column = tiny[0] if self._basis is None else self._basis.tocsc().indices[tiny[0]]
+            column = tiny[0] if self._basis is None else self._basis.indices[tiny[0]]
             raise ValueError(
                 f"Column {column} of X varies by only {magnitudes[tiny[0]]:g}; with no penalty "
                 f"the limit is {1 / LARGEST_VALUE:g}. Rescale it."

@@ -49,7 +49,13 @@ INLINE double gather_one(fm_row x, const double *w)
 
 INLINE void scatter_one(fm_row x, double r, double *g, int squared)
 {
-    for (ptrdiff_t t = 0; t < x.length; t++) g[index_at(x, t)] += value_at(x, t, squared) * r;
+    /* Reading several indices before any store keeps each load from waiting on the last store. */
+    ptrdiff_t t = 0, j[4];
+    for (; t + 4 <= x.length; t += 4) {
+        UNROLL for (int u = 0; u < 4; u++) j[u] = index_at(x, t + u);
+        UNROLL for (int u = 0; u < 4; u++) g[j[u]] += value_at(x, t + u, squared) * r;
+    }
+    for (; t < x.length; t++) g[index_at(x, t)] += value_at(x, t, squared) * r;
 }
 
 INLINE void gather_stretch(fm_row x, const double *w, ptrdiff_t k, double *z, int vectors, int tail)
@@ -73,8 +79,10 @@ INLINE void scatter_stretch(fm_row x, const double *r, ptrdiff_t k, double *g, i
     const int last = vectors - 1;
     UNROLL for (int v = 0; v < last; v++) held[v] = load(r + v * LANES, LANES);
     held[last] = load(r + last * LANES, tail);
+    ptrdiff_t next = x.length ? index_at(x, 0) : 0;
     for (ptrdiff_t t = 0; t < x.length; t++) {
-        double *to = g + index_at(x, t) * k, value = value_at(x, t, squared);
+        double *to = g + next * k, value = value_at(x, t, squared);
+        next = index_at(x, t + (t + 1 < x.length));
         UNROLL for (int v = 0; v < last; v++, to += LANES)
             store(to, load(to, LANES) + value * held[v], LANES);
         store(to, load(to, tail) + value * held[last], tail);

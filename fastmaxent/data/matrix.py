@@ -18,7 +18,7 @@ LARGEST_VALUE = 1e100
 
 
 class Training(NamedTuple):
-    """A matrix that stands for X: it is X @ basis − shift, where either may be None."""
+    """A matrix that stands for X: it is X @ basis.T − shift, where either may be None."""
 
     matrix: "Matrix"
     basis: csr_array | None

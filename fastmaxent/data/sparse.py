@@ -110,9 +110,11 @@ class SparseMatrix(Matrix):
         width = np.count_nonzero(used)
         if 2 * width >= self.shape[1]:
             return self, None
-        starts = _running_count(used)
-        narrow = type(self)(self.data, starts[self.indices], self.indptr, width, self.workers, self.ones)
-        return narrow, csr_array((np.ones(width), np.arange(width, dtype=starts.dtype), starts))
+        columns = np.flatnonzero(used)
+        places = np.zeros(self.shape[1], self.indices.dtype)
+        places[columns] = np.arange(width)
+        narrow = type(self)(self.data, places[self.indices], self.indptr, width, self.workers, self.ones)
+        return narrow, csr_array((np.ones(width), columns, np.arange(width + 1)), (width, self.shape[1]))
 
     def _folded(self) -> tuple[Self, csr_array] | None:
         """Merge the columns that only one row has, row by row, if that leaves under half of them.
@@ -120,20 +122,18 @@ class SparseMatrix(Matrix):
         Under an L2 penalty such columns' weights are proportional to their values, so one column
         holding their norm does the same at the same penalty. Most n-grams are of this kind.
         """
-        n, shared, used = self.shape[0], self.counts > 1, self.counts > 0
-        n_shared, n_used = np.count_nonzero(shared), np.count_nonzero(used)
-        if 2 * (n_shared + n) >= n_used or n_used >= 2**31:
+        (n, d), n_used = self.shape, np.count_nonzero(self.counts)
+        n_shared = np.count_nonzero(self.counts > 1)
+        if 2 * (n_shared + n) >= n_used or max(d, self.n_stored + n) >= 2**31:
             return None
-        places = shared.cumsum(dtype=np.int32)
-        places *= shared
-        places -= 1
-        shares, size = np.ones(self.shape[1]), self.n_stored - (n_used - n_shared) + n
-        starts, indices, data = np.zeros(n + 1, np.int64), np.empty(size, np.int32), np.empty(size)
-        self.rows.fold(places, shares, n_shared, starts, indices, data)
-        if n_used < self.shape[1]:
-            places, shares = places[used], shares[used]
-        basis = csr_array((shares, places, _running_count(used)), (self.shape[1], n_shared + n))
-        return type(self)(data, indices, starts, n_shared + n, self.workers), basis
+        shared, places = np.flatnonzero(self.counts > 1), np.full(d, -1, np.int32)
+        places[shared] = np.arange(n_shared)
+        size = self.n_stored - (n_used - n_shared) + n
+        folded = np.empty(size), np.empty(size, np.int32), np.zeros(n + 1, np.int32)
+        basis = np.empty(n_used), np.empty(n_used, np.int32), np.arange(n_shared + n + 1, dtype=np.int32)
+        basis[0][:n_shared], basis[1][:n_shared] = 1, shared
+        self.rows.fold(places, n_shared, folded, basis)
+        return type(self)(*folded, n_shared + n, self.workers), csr_array(basis, (n_shared + n, d))
 
     def _offsets(self, rows: Array) -> Floats | None:
         """Find the typical values of columns that stay near one, such as years or timestamps.
@@ -161,13 +161,6 @@ class SparseMatrix(Matrix):
             return None
         row = int(np.searchsorted(self.indptr, bad[0], side="right")) - 1
         return row, int(self.indices[bad[0]]), float(self.data[bad[0]])
-
-
-def _running_count(flags: Array) -> Array:
-    """Count the flags that are set before each position, and in all."""
-    out = np.zeros(len(flags) + 1, np.int32 if len(flags) < 2**31 else np.int64)
-    out[1:] = flags
-    return out.cumsum(out=out)
 
 
 def _balanced_spans(starts: Array, n: int) -> list[Span]:
