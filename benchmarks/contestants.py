@@ -51,7 +51,9 @@ def _scikit_learn(solver: str, task: Workload, setting: float) -> Callable[[], W
     from sklearn.linear_model import LogisticRegression
 
     tol, max_iter = (setting, 1000) if solver == "newton-cg" else (1e-16, int(setting))
-    model = LogisticRegression(C=task.C, solver=solver, tol=tol, max_iter=max_iter, fit_intercept=False)
+    model = LogisticRegression(
+        C=task.C, solver=solver, tol=tol, max_iter=max_iter, fit_intercept=False
+    )
     return fitting(model, task.X, task.y)
 
 
@@ -99,14 +101,18 @@ def _skglm(task: Workload, tol: float) -> Callable[[], Weights]:
 
 
 OURS = Contestant("fastmaxent", partial(_fastmaxent, False), TOLERANCES)
-OURS_WITH_INTERCEPT = Contestant("fastmaxent, intercept", partial(_fastmaxent, True), TOLERANCES, True)
+OURS_WITH_INTERCEPT = Contestant(
+    "fastmaxent, intercept", partial(_fastmaxent, True), TOLERANCES, True
+)
 
 
 def peers(task: Workload) -> Iterator[Contestant]:
     """Yield the peers that can solve a workload's objective, the likeliest winners first."""
     binary, width = task.y.max() == 1, task.X.shape[1]
     if width * (1 if binary else task.y.max() + 1) <= 2000:
-        yield Contestant("scikit-learn newton-cholesky", partial(_scikit_learn, "newton-cholesky"), ITERATIONS)
+        yield Contestant(
+            "scikit-learn newton-cholesky", partial(_scikit_learn, "newton-cholesky"), ITERATIONS
+        )
     if binary:
         yield Contestant("LIBLINEAR dual", partial(_liblinear, "-s 7"), TOLERANCES)
         yield Contestant("LIBLINEAR primal", partial(_liblinear, f"-s 0 -m {THREADS}"), TOLERANCES)

@@ -41,13 +41,19 @@ def race(name: str) -> Standing:
         run = search.time(rung, 2 * _CAP, repeats=7)
         result = run.seconds, run.objective / best - 1, search.contestant.ladder[rung]
         standing.times.setdefault(search.contestant.name, {})[gap] = result
-        print(f"{name:8} {search.contestant.name:30} {gap:.0e}: {run.seconds:7.3f} s", result[1:], flush=True)
+        print(
+            f"{name:8} {search.contestant.name:30} {gap:.0e}: {run.seconds:7.3f} s",
+            result[1:],
+            flush=True,
+        )
 
     for label, model in ("fastmaxent", fm.LogisticRegression), ("scikit-learn", LogisticRegression):
         run = timed(task, partial(fitting, model(C=task.C), task.X, task.y), 5 * _CAP, repeats=3)
         standing.defaults[label] = run.seconds, run.objective / optimum[True] - 1
     if task.X_test is not None:
-        standing.accuracy = fm.LogisticRegression(task.C).fit(task.X, task.y).score(task.X_test, task.y_test)
+        standing.accuracy = (
+            fm.LogisticRegression(task.C).fit(task.X, task.y).score(task.X_test, task.y_test)
+        )
     return standing
 
 

@@ -34,14 +34,19 @@ def write_section(name: str, text: str) -> None:
     """Replace what stands between a pair of markers in docs/benchmarks.md."""
     page = DOCS / "benchmarks.md"
     section = re.compile(rf"(<!-- {name} -->).*?(<!-- /{name} -->)", re.DOTALL)
-    page.write_text(section.sub(lambda m: f"{m[1]}\n{text}\n{m[2]}", page.read_text("utf-8")), "utf-8")
+    page.write_text(
+        section.sub(lambda m: f"{m[1]}\n{text}\n{m[2]}", page.read_text("utf-8")), "utf-8"
+    )
 
 
 def tables(standings: Mapping[str, Standing]) -> str:
     """Return the race's results as Markdown."""
     parts = [f"**To a gap of {gap:.0e}**\n\n{_race_table(standings, gap)}" for gap in GAPS]
     rows = [
-        [name, *(f"{seconds:.3g} s, {max(gap, 0):.0e}" for seconds, gap in standing.defaults.values())]
+        [
+            name,
+            *(f"{seconds:.3g} s, {max(gap, 0):.0e}" for seconds, gap in standing.defaults.values()),
+        ]
         for name, standing in standings.items()
     ]
     parts.append("**Default settings: the time, and the gap left**")
@@ -67,7 +72,9 @@ def _race_table(standings: Mapping[str, Standing], gap: float) -> str:
         rows.append(row)
     if ratios:
         rows.append(["geometric mean", "", "", "", "", f"**{geometric_mean(ratios):.1f}x**"])
-    return table(["workload", "fastmaxent", "with an intercept", "fastest peer", "its time", "ratio"], rows)
+    return table(
+        ["workload", "fastmaxent", "with an intercept", "fastest peer", "its time", "ratio"], rows
+    )
 
 
 def publish(standings: Mapping[str, Standing]) -> None:
@@ -82,8 +89,12 @@ def publish(standings: Mapping[str, Standing]) -> None:
     for axes, (name, standing) in zip(figure.subplots(2, 3).flat, standings.items(), strict=True):
         for number, who in enumerate(names):
             if runs := standing.times.get(who):
-                seconds, gaps = zip(*((s, max(gap, 1e-10)) for s, gap, _ in runs.values()), strict=True)
-                (lines[who],) = axes.loglog(seconds, gaps, "o-", color=f"C{number}", lw=3 if who == OURS.name else 1)
+                seconds, gaps = zip(
+                    *((s, max(gap, 1e-10)) for s, gap, _ in runs.values()), strict=True
+                )
+                (lines[who],) = axes.loglog(
+                    seconds, gaps, "o-", color=f"C{number}", lw=3 if who == OURS.name else 1
+                )
         axes.set(title=name, xlabel="seconds", ylabel="(F − F*) / F*")
         axes.tick_params(which="minor", labelbottom=False, labelleft=False)
         axes.grid(alpha=0.3)

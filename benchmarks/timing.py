@@ -1,6 +1,7 @@
 """Timing one fit in a process of its own, and finding a solver's best setting."""
 
 import json
+import logging
 import multiprocessing
 import os
 import warnings
@@ -36,10 +37,14 @@ def objective(task: Workload, weights: Weights) -> float:
     return float(task.C * losses.sum() + (coef**2).sum() / 2)
 
 
-def timed(task: Workload, prepare: Callable[[], Callable[[], Weights]], cap: float, repeats: int) -> Run:
+def timed(
+    task: Workload, prepare: Callable[[], Callable[[], Weights]], cap: float, repeats: int
+) -> Run:
     """Time a fit in a forked process, which is killed if a run takes over `cap` seconds."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(target=_child, args=(task, prepare, repeats, sender))
+    child = multiprocessing.get_context("fork").Process(
+        target=_child, args=(task, prepare, repeats, sender)
+    )
     child.start()
     sender.close()
     try:
@@ -54,8 +59,11 @@ def timed(task: Workload, prepare: Callable[[], Callable[[], Weights]], cap: flo
         child.join()
 
 
-def _child(task: Workload, prepare: Callable[[], Callable[[], Weights]], repeats: int, out: Connection) -> None:
+def _child(
+    task: Workload, prepare: Callable[[], Callable[[], Weights]], repeats: int, out: Connection
+) -> None:
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     fit, times = prepare(), list[float]()
     while len(times) < repeats and sum(times) < _SECONDS_TO_REPEAT:

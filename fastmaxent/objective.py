@@ -37,7 +37,9 @@ class Objective:
         """Return the best model with no weights, or the proposed parameters if they are better."""
         shard, start = self.shard, aligned_zeros(self.size)
         totals = shard.class_costs()
-        logs = np.log(totals / totals.sum() if shard.intercept else np.full(len(totals), 1 / len(totals)))
+        logs = np.log(
+            totals / totals.sum() if shard.intercept else np.full(len(totals), 1 / len(totals))
+        )
         if shard.intercept:
             start[self.n_weights :] = logs[1] - logs[0] if shard.k == 1 else logs - logs.mean()
         if proposed is None:

@@ -33,7 +33,12 @@ class Problem:
     """
 
     def __init__(
-        self, matrix: Matrix, labels: Array, weights: Floats, k: int, intercept: bool,
+        self,
+        matrix: Matrix,
+        labels: Array,
+        weights: Floats,
+        k: int,
+        intercept: bool,
         penalty: Penalty,
     ) -> None:
         self.n_features = matrix.shape[1]

@@ -52,7 +52,9 @@ cdef class DenseRows(Rows):
         cdef fm_tile x = self.part(first, count, low, high)
         simd.tile_scatter(&x, r, k, g + low, squared)
 
-    cdef void announce(self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k) noexcept nogil:
+    cdef void announce(
+        self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k
+    ) noexcept nogil:
         cdef Py_ssize_t size = self.n_columns * self.item
         prefetch_bytes(&self.data[upcoming[4] * size], min(size, 64))
         prefetch_bytes(&self.data[upcoming[1] * size], min(size, 8192))

@@ -130,7 +130,7 @@ def sweep(
     double[::1] b, double t, const double[::1] bias, const Py_ssize_t[::1] order,
     Py_ssize_t first, Py_ssize_t last,
 ):
-    """Visit rows order[first:last]. 
+    """Visit rows order[first:last].
 
     Scores come from X, and weights move along the rows of `pushed`, which is X with any huge
     columns damped. Each intercept is a feature whose squared value is its `bias`.

@@ -15,5 +15,7 @@ cdef class Rows:
     ) noexcept nogil:
         """Add those rows' transpose times r, of shape (count, k), to columns low:high of g."""
 
-    cdef void announce(self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k) noexcept nogil:
+    cdef void announce(
+        self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k
+    ) noexcept nogil:
         """Start loading what rows upcoming[1] to upcoming[LOOKAHEAD] will need."""

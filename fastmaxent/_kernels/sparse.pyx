@@ -66,7 +66,9 @@ cdef class SparseRows(Rows):
                 self.fetch_weights(first + i + 2, g, k)
             simd.row_scatter(&x, r + i * k, k, g, squared)
 
-    cdef void announce(self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k) noexcept nogil:
+    cdef void announce(
+        self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k
+    ) noexcept nogil:
         # Each stage reads what the one before it fetched a few rows ago.
         prefetch(&self.starts[upcoming[LOOKAHEAD] * (8 if self.wide_starts else 4)])
         cdef fm_row x = self.row(upcoming[LOOKAHEAD // 2])

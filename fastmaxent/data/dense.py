@@ -12,7 +12,7 @@ from .threads import Workers
 
 
 class DenseMatrix(Matrix):
-    """A C-contiguous float array. The kernels subtract `shift` as they read, so it needs no copy."""
+    """A C-contiguous float array. Kernels subtract `shift` as they read, so it needs no copy."""
 
     rows: DenseRows
 

@@ -9,13 +9,21 @@ import numpy as np
 from ..arrays import Array, Floats
 
 
+def as_label_array(y: Any) -> Array:
+    """Return y as an array, but do not let NumPy turn NaN and numbers among text into text."""
+    array = np.asarray(y)
+    if array.dtype.kind == "U" and isinstance(y, list | tuple) and set(map(type, y)) != {str}:
+        return np.array(y, object)
+    return array
+
+
 def encode_labels(y: Array) -> tuple[Array, Array]:
     """Return the sorted classes of a one-dimensional array, and each row's int32 place in them."""
     if not len(y):
         raise ValueError("y has no labels.")
     if y.dtype.kind == "f":
         _check_whole_numbers(y)
-    if y.dtype.kind in "biuf" and -(2**16) < float(y.min()) and float(y.max()) < 2**16:
+    if y.dtype.kind in "biuf" and float(y.min()) > -(2**16) and float(y.max()) < 2**16:
         # Counting is ten times as fast as sorting.
         least = int(y.min())
         offsets = y.astype(np.intp) - least
@@ -74,7 +82,7 @@ def weigh_classes(class_weight: Any, classes: Array, labels: Array, weights: Flo
     return weights if class_weight is None else weights * factors[labels]
 
 
-def _class_factors(class_weight: Any, classes: list[Any], totals: Floats) -> Floats:
+def _class_factors(class_weight: Any, classes: list[Any], totals: Array) -> Floats:
     if class_weight is None:
         return np.ones(len(classes))
     if isinstance(class_weight, str) and class_weight == "balanced":
@@ -84,7 +92,7 @@ def _class_factors(class_weight: Any, classes: list[Any], totals: Floats) -> Flo
     for label, factor in class_weight.items():
         if not (isinstance(factor, Real) and 0 <= float(factor) < np.inf):
             raise ValueError(
-                f"class_weight is {factor!r} for class {label!r}; it must be finite and not negative."
+                f"class_weight is {factor!r} for {label!r}; it must be finite and not negative."
             )
     # A fold may lack a class that is named; but with another left unnamed, the name is a slip.
     unknown = set(class_weight) - set(classes)

@@ -108,7 +108,7 @@ class Matrix(ABC):
 
     def gram_work(self, m: int) -> float:
         """Estimate the time of `grams` with m columns of row weights."""
-        return self.work(m) * self.n_stored / self.shape[0] / 2
+        return self.work(m) * (1 + self.n_stored / self.shape[0] / 2)
 
     def grams(self, h: Floats) -> Floats:
         """Return X' diag(h[:, c]) X for each column c of h, with shape (m, features, features)."""
@@ -130,7 +130,9 @@ class Matrix(ABC):
         """Raise the error for a matrix that gave a result which is not finite or is too large."""
         found = self._first_value_beyond(LARGEST_VALUE)
         if found is None:
-            raise ValueError("The model's weights are not finite, or so large that scores overflow.")
+            raise ValueError(
+                "The model's weights are not finite, or so large that scores overflow."
+            )
         row, column, value = found
         place = f"at row {row}, column {column}"
         if np.isnan(value):

@@ -23,7 +23,13 @@ class Shard:
     """
 
     def __init__(
-        self, matrix: Matrix, labels: Array, weights: Floats, k: int, intercept: bool, C: float = 1.0
+        self,
+        matrix: Matrix,
+        labels: Array,
+        weights: Floats,
+        k: int,
+        intercept: bool,
+        C: float = 1.0,
     ) -> None:
         self.matrix, self.labels, self.k, self.intercept, self.C = matrix, labels, k, intercept, C
         self.cost = weights if C == 1 else C * weights
@@ -65,7 +71,9 @@ class Shard:
         b = w[self.n_weights :] if self.intercept else np.zeros(self.k)
         return self.matrix.scores(w[: self.n_weights], b)
 
-    def evaluate(self, w: Floats, errors: Floats, gradient: Floats | None = None) -> tuple[float, Floats]:
+    def evaluate(
+        self, w: Floats, errors: Floats, gradient: Floats | None = None
+    ) -> tuple[float, Floats]:
         """Fill in the errors; return the loss and its gradient, in the given array if any."""
         return self._pass(Stage.LOSS, w, keep=errors, out=gradient)
 
@@ -73,7 +81,9 @@ class Shard:
         """Return Σ cost · x · values: of errors the gradient, of targets the observed counts."""
         return self._pass(Stage.IDENTITY, source=values)[1]
 
-    def entropy_and_expectations(self, errors: Floats, step: Floats | None = None) -> tuple[float, Floats]:
+    def entropy_and_expectations(
+        self, errors: Floats, step: Floats | None = None
+    ) -> tuple[float, Floats]:
         """Return Σ cost · entropy of the distributions with these errors, and `expectations`.
 
         They are first moved as this step in the intercepts would move them, to first order.
@@ -132,7 +142,9 @@ class Shard:
         """Return p (1 − p) for each row and output."""
         out = self.new_errors()
         arguments = self.matrix.rows, self.link, Stage.VARIANCE, None, None, errors, None, out
-        self.matrix.workers.map(partial(passes.fused, *arguments, None, None, 0, 0), len(out), 20 * out.size)
+        self.matrix.workers.map(
+            partial(passes.fused, *arguments, None, None, 0, 0), len(out), 20 * out.size
+        )
         return out
 
     def link_curvature(self, errors: Floats) -> Floats:
@@ -143,10 +155,16 @@ class Shard:
         return out
 
     def _pass(
-        self, stage: Stage, w: Floats | None = None, *, b: Floats | None = None,
-        source: Floats | None = None, errors: Floats | None = None, keep: Floats | None = None,
+        self,
+        stage: Stage,
+        w: Floats | None = None,
+        *,
+        b: Floats | None = None,
+        source: Floats | None = None,
+        errors: Floats | None = None,
+        keep: Floats | None = None,
         out: Floats | None = None,
-    ) -> tuple[float, Floats]:  # fmt: skip
+    ) -> tuple[float, Floats]:
         """Run `passes.fused` over all rows; return its total, and its sums as a parameter vector."""
         matrix, workers, (n, d) = self.matrix, self.matrix.workers, self.matrix.shape
         threads = workers.share(self.work)

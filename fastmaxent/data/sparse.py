@@ -19,9 +19,14 @@ class SparseMatrix(Matrix):
     rows: SparseRows
 
     def __init__(
-        self, data: Array, indices: Array, indptr: Array, width: int, workers: Workers,
+        self,
+        data: Array,
+        indices: Array,
+        indptr: Array,
+        width: int,
+        workers: Workers,
         ones: bool = False,
-    ) -> None:  # fmt: skip
+    ) -> None:
         super().__init__(workers)
         self.data, self.indices, self.indptr, self.ones = data, indices, indptr, ones
         self.shape, self.n_stored = (len(indptr) - 1, width), len(indices)
@@ -69,7 +74,9 @@ class SparseMatrix(Matrix):
     def counts(self) -> Array:
         """How many entries each column stores."""
         out = np.zeros(self.shape[1], np.int32 if self.shape[0] < 2**31 else np.int64)
-        self.workers.run([partial(self.rows.count_columns, out)], [(0, self.shape[0])], self.work(1))
+        self.workers.run(
+            [partial(self.rows.count_columns, out)], [(0, self.shape[0])], self.work(1)
+        )
         return out
 
     @cached_property
@@ -107,14 +114,18 @@ class SparseMatrix(Matrix):
         """Renumber the columns if most are empty, so that solvers hold no weights for those."""
         used = self.counts > 0
         used[0] = True  # a matrix needs a column
-        width = np.count_nonzero(used)
+        width = int(used.sum())
         if 2 * width >= self.shape[1]:
             return self, None
         columns = np.flatnonzero(used)
         places = np.zeros(self.shape[1], self.indices.dtype)
         places[columns] = np.arange(width)
-        narrow = type(self)(self.data, places[self.indices], self.indptr, width, self.workers, self.ones)
-        return narrow, csr_array((np.ones(width), columns, np.arange(width + 1)), (width, self.shape[1]))
+        narrow = type(self)(
+            self.data, places[self.indices], self.indptr, width, self.workers, self.ones
+        )
+        return narrow, csr_array(
+            (np.ones(width), columns, np.arange(width + 1)), (width, self.shape[1])
+        )
 
     def _folded(self) -> tuple[Self, csr_array] | None:
         """Merge the columns that only one row has, row by row, if that leaves under half of them.
@@ -123,14 +134,18 @@ class SparseMatrix(Matrix):
         holding their norm does the same at the same penalty. Most n-grams are of this kind.
         """
         (n, d), n_used = self.shape, np.count_nonzero(self.counts)
-        n_shared = np.count_nonzero(self.counts > 1)
+        n_shared = int(np.count_nonzero(self.counts > 1))
         if 2 * (n_shared + n) >= n_used or max(d, self.n_stored + n) >= 2**31:
             return None
         shared, places = np.flatnonzero(self.counts > 1), np.full(d, -1, np.int32)
         places[shared] = np.arange(n_shared)
         size = self.n_stored - (n_used - n_shared) + n
         folded = np.empty(size), np.empty(size, np.int32), np.zeros(n + 1, np.int32)
-        basis = np.empty(n_used), np.empty(n_used, np.int32), np.arange(n_shared + n + 1, dtype=np.int32)
+        basis = (
+            np.empty(n_used),
+            np.empty(n_used, np.int32),
+            np.arange(n_shared + n + 1, dtype=np.int32),
+        )
         basis[0][:n_shared], basis[1][:n_shared] = 1, shared
         self.rows.fold(places, n_shared, folded, basis)
         return type(self)(*folded, n_shared + n, self.workers), csr_array(basis, (n_shared + n, d))

@@ -32,7 +32,9 @@ class Workers:
         if n_threads is not None and not (
             isinstance(n_threads, Integral) and (n_threads >= 1 or n_threads == -1)
         ):
-            raise ValueError(f"n_threads must be None, -1 or a positive integer, not {n_threads!r}.")
+            raise ValueError(
+                f"n_threads must be None, -1 or a positive integer, not {n_threads!r}."
+            )
         self._requested = None if n_threads == -1 else n_threads
         self._pool: ThreadPoolExecutor | None = None
         self._closed = False

@@ -29,7 +29,9 @@ def as_matrix(X: Any, workers: Workers) -> Matrix:
         _check_before_conversion(X)
         X = X.tocsr()
     indptr, indices = _check_compressed(X, X.shape, "row", "column")
-    return SparseMatrix(_as_floats(X.data[: len(indices)], "X"), indices, indptr, X.shape[1], workers)
+    return SparseMatrix(
+        _as_floats(X.data[: len(indices)], "X"), indices, indptr, X.shape[1], workers
+    )
 
 
 def as_row_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floats:
@@ -43,7 +45,9 @@ def as_row_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Fl
     valid = np.isfinite(array) & (array >= 0)
     if not valid.all():
         row = valid.argmin()
-        raise ValueError(f"{name} is {array[row]} at row {row}; it must be finite and not negative.")
+        raise ValueError(
+            f"{name} is {array[row]} at row {row}; it must be finite and not negative."
+        )
     if not array.any():
         raise ValueError(f"{name} is zero in every row; at least one weight must be positive.")
     return array.astype(float, copy=False)
@@ -78,7 +82,7 @@ def _as_floats(array: Array, name: str) -> Array:
 def _as_indices(array: Array, name: str) -> Array:
     if array.ndim != 1 or array.dtype.kind not in "iu":
         raise ValueError(f"X's {name} must be a one-dimensional array of integers.")
-    return np.require(array, np.int32 if array.dtype == np.int32 else np.int64, "CA")
+    return np.require(array, np.int32 if array.dtype == np.int32 else np.int64, ["C", "A"])
 
 
 def _first_outside(indices: Array, size: int) -> int | None:
@@ -87,7 +91,9 @@ def _first_outside(indices: Array, size: int) -> int | None:
     return None if int(unsigned.max(initial=0)) < limit else int((unsigned >= limit).argmax())
 
 
-def _check_compressed(X: Any, shape: tuple[int, int], major: str, minor: str) -> tuple[Array, Array]:
+def _check_compressed(
+    X: Any, shape: tuple[int, int], major: str, minor: str
+) -> tuple[Array, Array]:
     """Return the `indptr` of a CSR, CSC or BSR matrix, and the `indices` that it covers."""
     indptr, indices = _as_indices(X.indptr, "indptr"), _as_indices(X.indices, "indices")
     if len(indptr) != shape[0] + 1 or indptr[0] != 0:

@@ -12,7 +12,7 @@ from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.validation import validate_data
 
 from ..arrays import Array, Floats
-from ..data.labels import encode_labels, weigh_classes
+from ..data.labels import as_label_array, encode_labels, weigh_classes
 from ..data.threads import Workers
 from ..data.validation import as_matrix, as_row_weights
 from ..model import LinearModel
@@ -123,14 +123,14 @@ class LogisticRegression(ClassifierMixin, BaseEstimator):
             raise ValueError("fit requires y to be passed, but the target y is None.")
         with Workers(self.n_threads) as workers:
             matrix = as_matrix(_as_numbers(X), workers)
-            y = np.asarray(y)
+            y = as_label_array(y)
             classes, labels = encode_labels(y if y.ndim == 1 else column_or_1d(y, warn=True))
             if len(labels) != matrix.shape[0]:
                 raise ValueError(f"X has {matrix.shape[0]} rows, but y has {len(labels)} labels.")
             weights = as_row_weights(sample_weight, len(labels))
             weights = weigh_classes(self.class_weight, classes, labels, weights)
             k = 1 if len(classes) == 2 else len(classes)
-            penalty = Penalty(1.0 if self.C < np.inf else 0.0)
+            penalty = Penalty(1.0 if np.inf > self.C else 0.0)
             problem = Problem(matrix, labels, weights, k, bool(self.fit_intercept), penalty)
             resumed = self.warm_start and self._was_fitted_to(classes, matrix.shape[1])
             w, result = minimize(
@@ -219,12 +219,18 @@ def _as_numbers(X: Any) -> Any:
                 X[name].astype(float)
             except (TypeError, ValueError):
                 raise ValueError(f"Column {name!r} of X holds {dtype}, not numbers.") from None
+        if getattr(dtype, "fill_value", 0) != 0:  # sparse, but with something else left out
+            return X.to_numpy(float)
     return check_array(
         X, accept_sparse=True, dtype=[np.float64, np.float32], ensure_all_finite=False
     )
 
 
 def _as_seed(random_state: Any) -> int:
-    if isinstance(random_state, Integral) and int(random_state) >= 0:
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31 - 1))
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    if not (isinstance(random_state, Integral) and int(random_state) >= 0):
+        raise ValueError(
+            f"random_state must be a seed, a RandomState or None, not {random_state!r}."
+        )
+    return int(random_state)

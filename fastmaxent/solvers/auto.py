@@ -41,7 +41,8 @@ def _solvers(objective: Objective) -> tuple[Solver | None, Solver]:
     if factors and newton_passes <= 3:
         return None, last
     if affords_kronecker(objective) and (
-        not objective.penalty or (shard.k == 1 and preconditioner_work(objective) <= 10 * shard.work)
+        not objective.penalty
+        or (shard.k == 1 and preconditioner_work(objective) <= 10 * shard.work)
     ):
         return lbfgs.SOLVER, last
     return dual.SOLVER if objective.penalty else None, last

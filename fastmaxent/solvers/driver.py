@@ -69,9 +69,13 @@ def minimize(
     if verdict is None or (not verdict.passed and reason == StopReason.STALLED):
         verdict = convergence.judge(step, stalled=reason == StopReason.STALLED)
     return step.point.w, Result(
-        step.point.value, verdict.gap, verdict.certified, _final_reason(reason, verdict),
-        step.solver, np.array(trace, TRACE).view(np.recarray),
-    )  # fmt: skip
+        step.point.value,
+        verdict.gap,
+        verdict.certified,
+        _final_reason(reason, verdict),
+        step.solver,
+        np.array(trace, TRACE).view(np.recarray),
+    )
 
 
 def _checked(solver: str | Solver, objective: Objective) -> Solver:

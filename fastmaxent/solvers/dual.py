@@ -67,13 +67,16 @@ class _Ascent:
         self.t = min(1.0, _FIRST_Q * len(self.rows) / q) if q else 1.0
 
         self.centre: Floats | None = None  # of the weights; not needed while t is 1
-        if self.t < 1 or self.damping is not None:
-            self.centre, self.previous = self.weights.copy(), self.weights.copy()
         self.rounds, self.relative_gap, self.slow, self.overshot = 0, np.inf, False, False
         if self.weights.any():
-            self._resume()
+            self._resume(shard.cost * measured.squared_norms)
+        self._place_centre()
 
-    def _resume(self) -> None:
+    def _place_centre(self) -> None:
+        if self.centre is None and (self.t < 1 or self.damping is not None):
+            self.centre, self.previous = self.weights.copy(), self.weights.copy()
+
+    def _resume(self, q: Floats) -> None:
         """Take α from the starting weights, pulled towards the labels to bring v(α) nearest them.
 
         So if only C has changed since they were optimal, they stay as they are.
@@ -83,6 +86,9 @@ class _Ascent:
         share = min(max(-dot(v[:n], self.weights) / (dot(v[:n], v[:n]) or 1), 0.0), 1.0)
         self.errors *= share
         v *= -share
+        stiffness = q * np.einsum("ik->i", shard.variances(self.errors))
+        self.t = min(1.0, _STIFFNESS / sqrt(dot(stiffness, stiffness) / len(q) + 1e-300))
+        self._place_centre()
         if shard.intercept:
             self.b += self.t * self.bias * v[n:]
         table, factor = shard.table(self.w), 1 if self.damping is None else self.damping[:, None]
@@ -94,9 +100,18 @@ class _Ascent:
         outer_gap = self._recentre() if self.rounds else 0.0
         order = kernels.plan(self.rows, self.rounds, int(self.random.integers(2**63)))
         sweep = partial(
-            kernels.sweep, shard.matrix.rows, self.pushed.rows, shard.link, self.rows, self.errors,
-            self.weights, self.b, self.t, self.bias, order,
-        )  # fmt: skip
+            kernels.sweep,
+            shard.matrix.rows,
+            self.pushed.rows,
+            shard.link,
+            self.rows,
+            self.errors,
+            self.weights,
+            self.b,
+            self.t,
+            self.bias,
+            order,
+        )
         shard.matrix.workers.run([sweep], [(0, len(order))], 4 * shard.work)
         self.rounds += 1
         inner_gap, loss, self.stiffness = kernels.totals(self.rows)
@@ -109,8 +124,7 @@ class _Ascent:
         if t < 1 or self.slow:
             self.t = min(1.0, 10 * t, t * sqrt(_STIFFNESS / (self.stiffness + 1e-300)))
         momentum = 0.0 if self.overshot else (1 - sqrt(self.t)) / (1 + sqrt(self.t))
-        if self.centre is None and self.t < 1:
-            self.centre, self.previous = self.weights.copy(), self.weights.copy()
+        self._place_centre()
 
         gap = uphill = 0.0
         if self.centre is not None:

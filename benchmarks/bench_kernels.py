@@ -1,0 +1,104 @@
+"""Each kernel beside its NumPy baseline, on the same data and with the same result."""
+
+from functools import cache, partial
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from fastmaxent._kernels import dual, links
+from fastmaxent.data.shard import Shard
+from fastmaxent.data.threads import Workers
+from fastmaxent.data.validation import as_matrix
+
+from . import baselines, workloads
+
+load = cache(workloads.load)
+pytestmark = pytest.mark.parametrize("who", ["fastmaxent", "numpy"])
+
+
+def make_shard(X, y, workers):
+    matrix = as_matrix(X, workers).for_training(None, fold=False).matrix
+    return Shard(matrix, y.astype(np.int32), np.ones(len(y)), int(y.max()) + 1, intercept=False)
+
+
+@pytest.fixture(params=["chunk", "fashion"])
+def case(request, benchmark):
+    benchmark.group = f"{request.node.originalname} {request.param}"
+    task = load(request.param)
+    with Workers() as workers:
+        shard = make_shard(task.X, task.y, workers)
+        W = np.random.default_rng(0).normal(size=(task.X.shape[1], shard.k)) / 10
+        yield task, shard, W, baselines.softmax(task.X @ W)[0]
+
+
+def race(benchmark, who, ours, theirs, arrange=lambda result: result):
+    result = benchmark.pedantic(ours if who == "fastmaxent" else theirs, rounds=9, warmup_rounds=3)
+    if who == "fastmaxent":
+        assert_allclose(arrange(result), theirs(), atol=1e-6)
+
+
+def test_loss_and_gradient(benchmark, who, case):
+    task, shard, W, _ = case
+    w, errors, gradient = shard.from_rows(W), shard.new_errors(), np.empty(shard.size)
+    ours = partial(shard.evaluate, w, errors, gradient)
+    race(
+        benchmark, who, ours, lambda: baselines.loss_and_gradient(task.X, task.y, W)[1],
+        lambda result: shard.table(result[1]),
+    )  # fmt: skip
+
+
+def test_expectations(benchmark, who, case):
+    task, shard, _, P = case
+    race(
+        benchmark,
+        who,
+        partial(shard.expectations, P),
+        partial(baselines.transposed_product, task.X, P),
+        shard.table,
+    )
+
+
+def test_hessian_product(benchmark, who, case):
+    task, shard, W, P = case
+    ours = partial(shard.hessian_product, P - shard.targets(), shard.from_rows(W))
+    race(benchmark, who, ours, partial(baselines.hessian_product, task.X, P, W), shard.table)
+
+
+def test_softmax(benchmark, who):
+    benchmark.group = "test_softmax"
+    scores = np.random.default_rng(0).normal(size=(200_000, 22))
+
+    def ours():
+        links.softmax(out := scores.copy(), False, 0, len(scores))
+        return out
+
+    race(benchmark, who, ours, lambda: baselines.softmax(scores.copy())[0])
+
+
+def test_dual_sweep(benchmark, who):
+    benchmark.group = "test_dual_sweep"
+    X, y = load("reuters").X[:2000], load("reuters").y[:2000]
+    X = X[:, np.unique(X.indices)]
+    shard = make_shard(X, y, Workers(1))
+
+    def ours():
+        w, none, matrix = np.zeros(shard.size), np.zeros(shard.k), shard.matrix
+        rows = dual.new_rows(shard.cost, matrix.squared_norms)
+        dual.sweep(
+            matrix.rows,
+            matrix.rows,
+            shard.link,
+            rows,
+            shard.new_errors(),
+            w,
+            none,
+            1,
+            none,
+            np.arange(len(y)),
+            0,
+            len(y),
+        )
+        return w
+
+    race(benchmark, who, ours, partial(baselines.dual_sweep, X, y, shard.k, 1.0), shard.table)

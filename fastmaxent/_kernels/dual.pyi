@@ -1,0 +1,30 @@
+from ..arrays import Array, Floats
+from .links import Link
+from .rows import Rows
+
+def new_rows(cost: Floats, squared_norms: Floats) -> Array: ...
+def totals(rows: Array) -> tuple[float, float, float]: ...
+def sweep(
+    X: Rows,
+    pushed: Rows,
+    link: Link,
+    rows: Array,
+    errors: Floats,
+    w: Floats,
+    b: Floats,
+    t: float,
+    bias: Floats,
+    order: Array,
+    first: int,
+    last: int,
+) -> None: ...
+def plan(rows: Array, number: int, seed: int) -> Array: ...
+def recentre(
+    w: Floats,
+    centre: Floats,
+    previous: Floats,
+    damping: Floats | None,
+    t: float,
+    new_t: float,
+    momentum: float,
+) -> tuple[float, float]: ...

@@ -1,0 +1,3 @@
+class Rows:
+    n_rows: int
+    n_columns: int

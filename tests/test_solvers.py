@@ -1,0 +1,161 @@
+"""Every solver reaches the optimum, and says truly how near it is."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from oracle import LAYOUTS, PRIMAL, SOLVERS, dataset, objective, optimum, true_gap
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+import fastmaxent as fm
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_solvers_agree_with_the_oracle(width, solver, layout, classes, fit_intercept):
+    X, y = dataset(classes=classes)
+    weights = np.random.default_rng(0).integers(0, 4, len(y))
+    model = fm.LogisticRegression(2.0, solver=solver, tol=1e-12, fit_intercept=fit_intercept)
+    model.fit(LAYOUTS[layout](X), y, weights)
+    best, coef, intercept = optimum(X, y, 2.0, fit_intercept, weights)
+    assert model.result_.converged
+    assert model.result_.certified
+    assert model.result_.objective == pytest.approx(best, rel=1e-11)
+    assert_allclose(model.coef_, coef, atol=2e-5)
+    assert_allclose(model.intercept_, intercept, atol=2e-5)
+
+
+@pytest.mark.parametrize("classes", [2, 11])
+def test_dual_step_on_each_table(table, classes):
+    X, y = dataset(classes=classes)
+    assert true_gap(fm.LogisticRegression(solver="dual").fit(X, y), X, y) <= 1e-6
+
+
+@pytest.mark.parametrize("solver", PRIMAL)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_no_penalty(width, solver, classes):
+    X, y = dataset(300, classes=classes)
+    model = fm.LogisticRegression(np.inf, solver=solver, tol=1e-12).fit(X, y)
+    _, coef, intercept = optimum(X, y, np.inf)
+    assert not model.result_.certified
+    assert_allclose(model.coef_, coef, atol=1e-5)
+    assert_allclose(model.intercept_, intercept, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@given(
+    st.sampled_from(SOLVERS), st.integers(0, 999), st.integers(2, 5), st.integers(-3, 4),
+    st.booleans(), st.integers(1, 6),
+)  # fmt: skip
+def test_the_certified_gap_is_a_bound(solver, seed, classes, exponent, fit_intercept, max_iter):
+    X, y = dataset(60, 5, classes, seed)
+    X += seed % 3
+    model = fm.LogisticRegression(
+        10.0**exponent, solver=solver, max_iter=max_iter, fit_intercept=fit_intercept
+    )
+    model.fit(X, y)
+    assert model.result_.certified
+    assert true_gap(model, X, y) <= model.result_.gap + 1e-13
+
+
+@pytest.mark.parametrize("C", [1e-3, 1, 1e4])
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("layout", ["dense64", "csr64"])
+@pytest.mark.parametrize("unscaled", [False, True])
+def test_auto_needs_no_tuning(width, C, classes, layout, unscaled):
+    X, y = dataset(1500, 60, classes, density=0.2)
+    if unscaled:
+        X *= np.logspace(-3, 5, 60)
+        X[:, ::7] += 1000
+    model = fm.LogisticRegression(C).fit(LAYOUTS[layout](X), y)
+    assert true_gap(model, X, y) <= model.result_.gap + 1e-12 <= 1e-6
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_columns_that_one_row_has(solver, classes):
+    shared, y = dataset(30, 4, classes)
+    rng = np.random.default_rng(0)
+    private = np.zeros((30, 200))
+    private[rng.integers(0, 27, 190), np.arange(190)] = rng.normal(size=190)
+    X = np.hstack([shared, private])[:, rng.permutation(204)]
+    model = fm.LogisticRegression(solver=solver, tol=1e-12, warm_start=True)
+    for _ in range(2):
+        assert_allclose(model.fit(sparse.csr_array(X), y).coef_, optimum(X, y, 1.0)[1], atol=1e-5)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("layout", ["dense64", "csr64"])
+def test_threaded_fits_repeat_to_the_bit(eager_threads, solver, layout):
+    X, y = dataset(80, 6)
+    first, second = (
+        fm.LogisticRegression(solver=solver, n_threads=3).fit(LAYOUTS[layout](X), y)
+        for _ in range(2)
+    )
+    assert_array_equal(first.coef_, second.coef_)
+    assert true_gap(first, X, y) <= 1e-6
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_warm_start(solver):
+    X, y = dataset(400, 20)
+    model = fm.LogisticRegression(30.0, solver=solver, warm_start=True)
+    cold = model.fit(X, y).n_iter_[0]
+    assert model.fit(X, y).n_iter_[0] < cold
+    assert true_gap(model.set_params(C=0.1).fit(X, y), X, y) <= 1e-6
+    model.coef_ = np.random.default_rng(0).normal(size=model.coef_.shape) * 1e6
+    assert true_gap(model.fit(X, y), X, y) <= 1e-6
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_trace_and_callback(solver):
+    X, y = dataset()
+    seen = []
+    model = fm.LogisticRegression(30.0, solver=solver, tol=1e-12)
+    model.fit(X, y, callback=lambda line: seen.append(line) or line.iteration == 2)
+    result = model.result_
+    assert (result.stop_reason, result.converged, result.n_iter) == ("callback", False, 2)
+    assert result.trace.tolist() == seen
+    assert result.objective == seen[-1].objective
+    assert result.objective == pytest.approx(objective(X, y, model.coef_, model.intercept_, 30.0))
+    log_likelihood = -objective(X, y, model.coef_, model.intercept_, np.inf)
+    assert result.trace.log_likelihood[-1] == pytest.approx(log_likelihood)
+    assert 0 < result.trace.time[0] < result.trace.time[1]
+
+
+def test_stopping_short_says_why():
+    with pytest.warns(
+        ConvergenceWarning, match="reached max_iter after 2 iterations.*Raise max_iter"
+    ):
+        model = fm.LogisticRegression(solver="lbfgs", max_iter=2).fit(*dataset())
+    assert (model.result_.stop_reason, model.result_.converged) == ("max_iter", False)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.filterwarnings("ignore:.*rounding stopped")
+def test_a_tolerance_below_rounding_ends(solver):
+    X, y = dataset()
+    model = fm.LogisticRegression(solver=solver, tol=1e-300).fit(X, y)
+    assert model.n_iter_[0] < 200
+    assert true_gap(model, X, y) < 1e-13
+
+
+@pytest.mark.parametrize("C", [1e-30, 1e9, 1e42])
+def test_extreme_C(C):
+    X, y = dataset(300)
+    _, coef, _ = optimum(X, y, np.inf)
+    model = fm.LogisticRegression(C).fit(X, y)
+    assert_allclose(model.coef_, coef * (C > 1), atol=1e-6)
+    if C < 1:
+        assert_allclose(model.predict_proba(X[:1])[0], np.bincount(y) / len(y))
+
+
+def test_progress_goes_to_standard_error(capsys):
+    fm.LogisticRegression(verbose=1).fit(*dataset())
+    printed = capsys.readouterr()
+    assert "objective=" in printed.err
+    assert not printed.out
