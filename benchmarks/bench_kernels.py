@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fastmaxent._kernels import dual, links
-from fastmaxent.data.shard import Shard
+from fastmaxent.data.classes import ClassShard
+from fastmaxent.data.responses import Responses
 from fastmaxent.data.threads import Workers
 from fastmaxent.data.validation import as_matrix
 
@@ -18,8 +19,8 @@ pytestmark = pytest.mark.parametrize("who", ["fastmaxent", "numpy"])
 
 
 def make_shard(X, y, workers):
-    matrix = as_matrix(X, workers).for_training(None, fold=False).matrix
-    return Shard(matrix, y.astype(np.int32), np.ones(len(y)), int(y.max()) + 1, intercept=False)
+    responses = Responses(y.astype(np.int32), np.ones(len(y)), int(y.max()) + 1)
+    return ClassShard(as_matrix(X, workers).checked(), responses)
 
 
 @pytest.fixture(params=["chunk", "fashion"])
@@ -61,16 +62,17 @@ def test_expectations(benchmark, who, case):
 
 def test_hessian_product(benchmark, who, case):
     task, shard, W, P = case
-    ours = partial(shard.hessian_product, P - shard.targets(), shard.from_rows(W))
+    ours = partial(shard.hessian_product, P - shard.responses.targets(), shard.from_rows(W))
     race(benchmark, who, ours, partial(baselines.hessian_product, task.X, P, W), shard.table)
 
 
 def test_softmax(benchmark, who):
     benchmark.group = "test_softmax"
     scores = np.random.default_rng(0).normal(size=(200_000, 22))
+    starts = np.arange(len(scores) + 1) * 22
 
     def ours():
-        links.softmax(out := scores.copy(), False, 0, len(scores))
+        links.softmax((out := scores.copy()).ravel(), starts, False, 0, len(scores))
         return out
 
     race(benchmark, who, ours, lambda: baselines.softmax(scores.copy())[0])
@@ -90,6 +92,7 @@ def test_dual_sweep(benchmark, who):
             matrix.rows,
             shard.link,
             rows,
+            None,
             shard.new_errors(),
             w,
             none,

@@ -118,7 +118,7 @@ def peers(task: Workload) -> Iterator[Contestant]:
         yield Contestant("LIBLINEAR primal", partial(_liblinear, f"-s 0 -m {THREADS}"), TOLERANCES)
         yield Contestant("Snap ML dual", partial(_snapml, True), ITERATIONS)
         yield Contestant("skglm lbfgs", _skglm, TOLERANCES)
-    for solver in ("qning-miso", "catalyst-miso", "miso"):
+    for solver in ("catalyst-miso", "miso", "qning-miso"):
         yield Contestant(f"Cyanure {solver}", partial(_cyanure, solver, THREADS), ITERATIONS)
     yield Contestant("scikit-learn newton-cg", partial(_scikit_learn, "newton-cg"), TOLERANCES[8:])
     yield Contestant("scikit-learn lbfgs", partial(_scikit_learn, "lbfgs"), ITERATIONS)

@@ -100,7 +100,11 @@ class Search:
             run = self._recall(rung, cap)
             low, high = (low, rung) if run.objective <= goal or run.seconds >= cap else (rung, high)
         found = self._runs.get(high)
-        return (high, found.seconds) if found and found.objective <= goal else None
+        return (
+            (high, found.seconds)
+            if found and found.objective <= goal and found.seconds < cap
+            else None
+        )
 
     def _recall(self, rung: int, cap: float) -> Run:
         known = self._runs.get(rung)

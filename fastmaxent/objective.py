@@ -1,5 +1,6 @@
 """The function that solvers minimise: F(w) = Σ cost × cross-entropy + penalty."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,25 +28,32 @@ class Point:
 class Objective:
     """A shard's loss plus a penalty, with the derivatives that solvers ask for."""
 
-    def __init__(self, shard: Shard, penalty: Penalty) -> None:
-        self.shard, self.penalty = shard, penalty
+    def __init__(
+        self, shard: Shard, penalty: Penalty, name_of: Callable[[int], str] = "column {}".format
+    ) -> None:
+        self.shard, self.penalty, self.name_of = shard, penalty, name_of
         self.size, self.n_weights = shard.size, shard.n_weights
         # The doubles in two points, and in the tests of their convergence.
         self.memory = 5.0 * self.size + 3 * len(shard.cost) * shard.k
 
     def starting_point(self, proposed: Floats | None) -> Floats:
-        """Return the best model with no weights, or the proposed parameters if they are better."""
+        """Return the proposed parameters if they beat zero, or else the class frequencies."""
         shard, start = self.shard, aligned_zeros(self.size)
-        totals = shard.class_costs()
-        logs = np.log(
-            totals / totals.sum() if shard.intercept else np.full(len(totals), 1 / len(totals))
-        )
+        if proposed is not None:
+            start[:] = proposed
+            if self.at(self.centre(start)).value < shard.uniform_loss:
+                return start
+            start.fill(0)
         if shard.intercept:
+            logs = np.log(shard.responses.class_weights)
             start[self.n_weights :] = logs[1] - logs[0] if shard.k == 1 else logs - logs.mean()
-        if proposed is None:
-            return start
-        proposed = self.centre(proposed.copy())
-        return proposed if self.at(proposed).value < -totals @ logs else start
+        return start
+
+    def ridge(self) -> Floats:
+        """Return the L2 penalty's curvature in each parameter."""
+        out = np.zeros(self.size)
+        out[: self.n_weights] = self.penalty.l2
+        return out
 
     def at(self, w: Floats, recycle: Point | None = None) -> Point:
         """Evaluate the objective and its gradient, into the arrays of a spent point if given."""
@@ -80,6 +88,7 @@ class Objective:
         So the optimum is centred, and steps that are too avoid the Hessian's flattest directions.
         """
         if self.shard.k > 1:
-            vectors.remove_row_means(self.shard.table(v))
+            if self.shard.all_pairs:
+                vectors.remove_row_means(self.shard.table(v))
             vectors.remove_row_means(v[self.n_weights :].reshape(-1, self.shard.k))
         return v

@@ -15,6 +15,11 @@ class Penalty:
     def __bool__(self) -> bool:
         return self.l2 > 0
 
+    @property
+    def is_ridge(self) -> bool:
+        """Whether this is an L2 penalty that treats all weights alike."""
+        return bool(self)
+
     def value(self, w: Floats) -> float:
         """Return R(w)."""
         return 0.5 * self.l2 * vectors.dot(w, w) if self else 0.0

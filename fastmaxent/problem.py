@@ -1,13 +1,23 @@
-"""A classification problem: users' arrays on one side, a solver's coordinates on the other."""
+"""A training problem: users' arrays on one side, a solver's coordinates on the other."""
 
-from typing import Any
+from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 
-from .arrays import Array, Floats
+from .arrays import Floats
+from .data.candidates import CandidateShard, likeliest_rows
+from .data.classes import ClassShard
+from .data.dense import DenseMatrix
 from .data.machine import require_memory
 from .data.matrix import LARGEST_VALUE, Matrix
+from .data.pairs import PairShard, observed_pairs
+from .data.responses import Responses
 from .data.shard import Shard
+from .data.sparse import SparseMatrix
 from .objective import Objective
 from .penalty import Penalty
 
@@ -16,94 +26,136 @@ _IMPOSSIBLE = -1000.0
 
 
 class Problem:
-    """Labelled rows, ready to train on.
+    """Rows of any shape, ready to train on.
 
     Solvers may see fewer columns and classes than the user's, and columns shifted to sit near
-    zero. None of that changes the objective: dropped columns follow from the others, a class with no
-    weight has an intercept of −∞, and the intercept absorbs a shift.
+    zero. None of that changes the objective: dropped columns follow from the others, a class with
+    no weight has an intercept of −∞, and the intercept or the softmax absorbs a shift.
 
     Parameters
     ----------
-    matrix : the features.
-    labels : each row's class, as int32 from 0.
-    weights : each row's weight.
-    k : the outputs: 1 for the binary shape, or the number of classes.
-    intercept : whether each output has an unpenalised intercept.
+    matrix, responses : the features, and what was observed.
     penalty : the penalty on the weights.
+    intercept : whether each class has an unpenalised intercept.
+    observed_only : whether only the (feature, class) pairs seen together get weights.
+    raw : keeps the values as they are, for a solver whose steps depend on them.
+    name_of : describes one of the user's columns in a message.
     """
 
     def __init__(
         self,
         matrix: Matrix,
-        labels: Array,
-        weights: Floats,
-        k: int,
-        intercept: bool,
+        responses: Responses,
         penalty: Penalty,
+        *,
+        intercept: bool = False,
+        observed_only: bool = False,
+        raw: bool = False,
+        name_of: Callable[[int], str] = "column {} of X".format,
     ) -> None:
-        self.n_features = matrix.shape[1]
+        self.n_features, self.n_outputs = matrix.shape[1], responses.k
+        self.penalty, self.intercept, self._name_of = penalty, intercept, name_of
         require_memory(
-            8.0 * (k + 2) * self.n_features,
-            f"A model of {self.n_features:,} features and {k:,} outputs",
+            8.0 * (2 + (1 if observed_only else responses.k)) * self.n_features,
+            f"A model of {self.n_features:,} features and {responses.k:,} outputs",
             "Use fewer features.",
         )
-        self.labels, self.weights, self.k, self.intercept = labels, weights, k, intercept
-        self.n_outputs, self._outputs = k, np.arange(k)
-        if intercept and k > 1 and not (present := np.bincount(labels, weights, k) > 0).all():
-            self._outputs, self.k = np.flatnonzero(present), int(present.sum())
-            self.labels = (present.cumsum(dtype=np.int32) - 1).clip(0)[labels]
-        centre_on = np.flatnonzero(weights) if intercept else None
-        self.matrix, self._basis, self._shift = matrix.for_training(centre_on, fold=bool(penalty))
-        self.penalty = penalty
+        source = matrix.checked()
+        self._source = source if observed_only and isinstance(source, SparseMatrix) else None
+        narrow, self._basis = source.narrowed(penalty.is_ridge and not raw and not observed_only)
+        shifts = not raw and (intercept or responses.starts is not None)
+        self.matrix, self._shift = narrow.centred(
+            np.flatnonzero(responses.weights) if shifts else None
+        )
+        if not raw and responses.starts is not None and isinstance(self.matrix, DenseMatrix):
+            # Only differences within an example matter, and their offsets may differ by example.
+            chosen = likeliest_rows(responses.outcomes[:, 0], responses.starts)
+            self.matrix = self.matrix.minus_rows(chosen.repeat(np.diff(responses.starts)))
         if not penalty:
             self._check_not_tiny()
+        self._observe(responses)
+
+    def _observe(self, responses: Responses) -> None:
+        self.all_responses = self.responses = responses
+        self._outputs = np.arange(responses.k)
+        if self.intercept and responses.k > 1 and not responses.class_weights.all():
+            self._outputs = np.flatnonzero(responses.class_weights)
+            self.responses = responses.only(self._outputs)
+        self._pairs = None
+        if self._source is not None:
+            pairs = observed_pairs(self._source, self.responses)
+            self._pairs = pairs if self._basis is None else pairs[self._basis.indices]
+
+    def reweighted(self, weights: Floats) -> Self:
+        """Return the problem with other weights on its rows, and no copy of the features."""
+        other = copy(self)
+        other._observe(replace(self.all_responses, weights=weights))
+        return other
 
     def objective(self, C: float) -> Objective:
         """Return C times the weighted loss, plus the penalty. With no penalty C is ignored."""
         C = C if self.penalty else 1.0
-        largest = C * float(self.weights.max())
+        largest = C * float(self.responses.weights.max())
         if not 1 / LARGEST_VALUE <= largest <= LARGEST_VALUE:
             raise ValueError(
                 f"C times the largest sample weight is {largest:g}; it must lie between "
                 f"{1 / LARGEST_VALUE:g} and {LARGEST_VALUE:g}. For no penalty, use C=inf."
             )
-        shard = Shard(self.matrix, self.labels, self.weights, self.k, self.intercept, C)
-        return Objective(shard, self.penalty)
+        return Objective(self._shard(C), self.penalty, self._describe)
 
-    def pack(self, coef: Floats, intercept: Floats) -> Floats:
+    def _shard(self, C: float) -> Shard:
+        if self._pairs is not None and isinstance(self.matrix, SparseMatrix):
+            return PairShard(self.matrix, self.responses, self.intercept, C, self._pairs)
+        shape = ClassShard if self.responses.starts is None else CandidateShard
+        return shape(self.matrix, self.responses, self.intercept, C)
+
+    def pack(self, coef: Any, intercept: Floats) -> Floats:
         """Turn coefficients of shape (outputs, features) and intercepts into solver parameters."""
         table = coef[self._outputs].T
         if self._basis is not None:
             table = self._basis @ table
-        parts = [self.matrix.flatten(table)]
-        if self.intercept:
-            parts.append(intercept[self._outputs] + self._shifted_scores(table))
-        return np.concatenate(parts, dtype=float)
+        if self._pairs is None:
+            weights = self.matrix.flatten(table.toarray() if issparse(table) else table)
+        else:
+            weights = csr_array(table)[self._pairs.nonzero()]
+        if not self.intercept:
+            return weights.astype(float)
+        shifted = intercept[self._outputs] + self._shifted_scores(self._table(weights))
+        return np.concatenate([weights, shifted], dtype=float)
 
-    def unpack(self, w: Floats) -> tuple[Floats, Floats]:
-        """Undo `pack`."""
-        n_weights = self.matrix.shape[1] * self.k
-        table = self.matrix.table(w[:n_weights], self.k)
+    def unpack(self, w: Floats) -> tuple[Any, Floats]:
+        """Undo `pack`. The coefficients are sparse if only the observed pairs have any."""
+        k = self.responses.k
+        n_weights = len(w) - k * self.intercept
+        table = self._table(w[:n_weights])
         intercept = np.full(self.n_outputs, _IMPOSSIBLE)
-        b = w[n_weights:] - self._shifted_scores(table) if self.intercept else np.zeros(self.k)
-        intercept[self._outputs] = b - b.mean() if self.k > 1 else b
+        b = w[n_weights:] - self._shifted_scores(table) if self.intercept else np.zeros(k)
+        intercept[self._outputs] = b - b.mean() if k > 1 else b
         if self._basis is not None:
             table = self._basis.T @ table
-        if self.k < self.n_outputs:
-            present, table = table, np.zeros((self.n_features, self.n_outputs))
-            table[:, self._outputs] = present
+        if k < self.n_outputs:
+            table = table @ csr_array(
+                (np.ones(k), self._outputs, np.arange(k + 1)), (k, self.n_outputs)
+            )
         return table.T, intercept
 
-    def _shifted_scores(self, table: Floats) -> Any:
-        return 0.0 if self._shift is None else np.einsum("j,jk->k", self._shift, table)
+    def _table(self, weights: Floats) -> Any:
+        if self._pairs is None:
+            return self.matrix.table(weights, self.responses.k)
+        return csr_array((weights, self._pairs.indices, self._pairs.indptr), self._pairs.shape)
+
+    def _shifted_scores(self, table: Any) -> Any:
+        return 0.0 if self._shift is None else table.T @ self._shift
+
+    def _describe(self, column: int) -> str:
+        """Name a column of a matrix that was not folded."""
+        return self._name_of(column if self._basis is None else int(self._basis.indices[column]))
 
     def _check_not_tiny(self) -> None:
         """Refuse a column whose squares underflow: with no penalty it matters as much as any."""
         magnitudes = self.matrix.magnitudes
-        tiny = np.flatnonzero((magnitudes > 0) & (magnitudes < 1 / LARGEST_VALUE))
-        if len(tiny):
-            column = tiny[0] if self._basis is None else self._basis.indices[tiny[0]]
+        for column in np.flatnonzero((magnitudes > 0) & (magnitudes < 1 / LARGEST_VALUE)):
             raise ValueError(
-                f"Column {column} of X varies by only {magnitudes[tiny[0]]:g}; with no penalty "
-                f"the limit is {1 / LARGEST_VALUE:g}. Rescale it."
+                f"The values of {self._describe(int(column))} vary by only {magnitudes[column]:g}; with "
+                f"no penalty the limit is {1 / LARGEST_VALUE:g}. Rescale it."
             )

@@ -6,6 +6,8 @@ from scipy.special import logsumexp, softmax
 
 PRIMAL = ["auto", "lbfgs", "newton-cg", "newton-cholesky"]
 SOLVERS = [*PRIMAL, "dual"]
+CLASSICAL = ["gd", "bfgs", "dfp"]
+SCALING = ["gis", "iis"]
 
 
 def with_indices(X, dtype):
@@ -84,3 +86,48 @@ def true_gap(model, X, y, weights=1.0):
     best, _, _ = optimum(X, y, model.C, model.fit_intercept, weights)
     value = objective(X, y, model.coef_, model.intercept_, model.C, weights)
     return (value - best) / value
+
+
+def choices(n=60, seed=0, d=4):
+    """Return non-negative features, counts and groups for examples of 1 to 6 candidates."""
+    rng = np.random.default_rng(seed)
+    groups = np.arange(n).repeat(rng.integers(1, 7, n))
+    F = rng.integers(0, 9, (len(groups), d)) / 8 * (rng.random((len(groups), d)) < 0.6)
+    return F, rng.poisson(np.exp(F @ np.linspace(-1, 1, d))) / 2, groups
+
+
+def as_rows(X, names=None):
+    names = range(X.shape[1]) if names is None else names
+    return [{name: x for name, x in zip(names, row, strict=True) if x} for row in X.tolist()]
+
+
+def as_candidates(X, y, classes):
+    """Write a multinomial problem out in full, with f(x, y) = e_y ⊗ x."""
+    F = np.einsum("ab,ij->iabj", np.eye(classes), X).reshape(len(X) * classes, -1)
+    return F, np.eye(classes)[y].ravel(), np.arange(len(X)).repeat(classes)
+
+
+def candidate_loss(F, y, groups, w, offset=0.0):
+    """Return the loss, its gradient and its Hessian, an example at a time."""
+    loss, gradient, hessian, scores = 0, 0, 0, F @ w + offset
+    for group in np.unique(groups):
+        rows = groups == group
+        log_p = scores[rows] - logsumexp(scores[rows])
+        p, total = np.exp(log_p), y[rows].sum()
+        centred = F[rows] - p @ F[rows]
+        loss, gradient = loss - y[rows] @ log_p, gradient - y[rows] @ centred
+        hessian = hessian + total * (centred.T * p) @ centred
+    return loss, gradient, hessian
+
+
+def candidate_optimum(F, y, groups, C, l2=1.0, offset=0.0):
+    """Return F* and the weights, by damped Newton steps. `l2` may differ by feature."""
+    w = np.zeros(F.shape[1])
+    C, l2 = (1, w.copy()) if np.inf == C else (C, l2 + w)
+    for _ in range(200):
+        loss, gradient, hessian = candidate_loss(F, y, groups, w, offset)
+        step = np.linalg.lstsq(C * hessian + np.diag(l2), C * gradient + l2 * w, rcond=1e-13)[0]
+        if abs(step).max() < 1e-11:
+            return C * loss + l2 @ w**2 / 2, w
+        w = w - step / max(1, abs(F @ step).max())
+    raise AssertionError("the oracle did not converge")

@@ -73,11 +73,12 @@ def test_corrupt_sparse_matrices(fitted, form, array, at, value, message):
         (np.zeros(40), "only one class"),
         (np.r_[Y[:-1], np.nan], "NaN at row 39"),
         (np.r_[Y[:-1], 0.5], r"continuous \(0.5 at row 39"),
-        (["a", "b"] * 19 + [None, "a"], "no label at row 38"),
-        (["a", "b"] * 19 + [np.nan, "a"], "no label at row 38"),
-        (pd.Series(["a", "b"] * 19 + [None, "a"], dtype="string"), "no label at row 38"),
+        (["a", "b"] * 19 + [None, "a"], "no value at row 38"),
+        (["a", "b"] * 19 + [np.nan, "a"], "no value at row 38"),
+        (pd.Series(["a", "b"] * 19 + [None, "a"], dtype="string"), "no value at row 38"),
         (["a", 1] * 20, "cannot be ordered: int, str"),
-        (np.eye(3)[Y], "1d array"),
+        (-np.eye(3)[Y], "y is -1.0 at row 0"),
+        (Y.reshape(-1, 1, 1), "dim 3"),
     ],
 )
 def test_labels(y, message):

@@ -54,7 +54,7 @@ def test_extreme_scales(width, solver, layout):
         assert_allclose(
             model.fit(X, EIGHT_LABELS).predict_proba(X)[[0, 7], 1], [0.25, 0.75], atol=1e-3
         )
-    with pytest.raises(ValueError, match="Column 0 of X varies by only 1e-200"):
+    with pytest.raises(ValueError, match="column 0 of X vary by only 1e-200"):
         model.fit(LAYOUTS[layout](eight_rows(0, 1e-200)), EIGHT_LABELS)
     with pytest.raises(ValueError, match=r"1e\+200 at row 4, column 0; the limit"):
         model.fit(LAYOUTS[layout](eight_rows(0, 1e200)), EIGHT_LABELS)

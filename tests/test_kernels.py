@@ -12,7 +12,8 @@ from scipy.special import entr, expit, log_expit, log_softmax, softmax
 
 from fastmaxent._kernels import links, simd, vectors
 from fastmaxent.data import shard as shard_module
-from fastmaxent.data.shard import Shard
+from fastmaxent.data.classes import ClassShard
+from fastmaxent.data.responses import Responses
 from fastmaxent.data.threads import Workers
 from fastmaxent.data.validation import as_matrix
 
@@ -21,8 +22,8 @@ def check_shard(X, stored, y, k, workers):
     """Compare every sum of a shard with its definition."""
     rng = np.random.default_rng(1)
     cost = rng.random(len(y))
-    matrix = as_matrix(stored, workers).for_training(None, fold=False).matrix
-    shard = Shard(matrix, y.astype(np.int32), cost, k, intercept=True)
+    matrix = as_matrix(stored, workers).checked()
+    shard = ClassShard(matrix, Responses(y.astype(np.int32), cost, k), intercept=True)
     A = np.hstack([X, np.ones((len(X), 1))])
     W, V = rng.normal(size=(2, A.shape[1], k))
     log_p = log_softmax(all_scores(A, W.T), axis=1)
@@ -79,7 +80,9 @@ def test_threads_share_the_work(eager_threads, monkeypatch, layout, private_weig
 
 def test_binary_link_is_accurate_at_any_score(table):
     for z in np.concatenate([np.linspace(-700, 700, 281), np.linspace(-3, 3, 61), [1e-9, 1e4]]):
-        shard = Shard(as_matrix([[z]], Workers(1)), np.zeros(1, np.int32), np.ones(1), 1, False)
+        shard = ClassShard(
+            as_matrix([[z]], Workers(1)), Responses(np.zeros(1, np.int32), np.ones(1), 1)
+        )
         errors = shard.new_errors()
         loss, _ = shard.evaluate(np.ones(1), errors)
         assert loss == pytest.approx(-log_expit(-z), rel=1e-15, abs=0)
@@ -92,7 +95,7 @@ def test_softmax(table, k):
     z[0] = 7  # a tie for the largest
     for log, reference, floor in (False, softmax, 1e-300), (True, log_softmax, 1e-15):
         out = z.copy()
-        links.softmax(out, log, 0, len(out))
+        links.softmax(out.ravel(), np.arange(61) * k, log, 0, len(out))
         assert_allclose(out, reference(z, axis=1), rtol=2e-15, atol=floor)
 
 

@@ -5,10 +5,10 @@ Row i holds a distribution α, stored as errors α − y. Moving it by Δ moves 
 link's value at the scores v that result, so v solves  v + q·link(v) = z + q·α.
 """
 
-from libc.math cimport INFINITY, exp, fabs, isfinite, log1p, sqrt
+from libc.math cimport INFINITY, copysign, exp, fabs, isfinite, log1p, sqrt
 from libc.stdint cimport int64_t, uint64_t
 
-from .links cimport Link
+from .links cimport Link, subtract_targets
 from .rows cimport LOOKAHEAD, Rows
 from .simd cimport prefetch, prefetch_bytes, simd
 
@@ -26,7 +26,7 @@ cdef double GOLDEN_RATIO = 0.6180339887498949
 # date from the row's last visit, and only steer the solver, so single precision serves.
 cdef struct Row:
     double cost, squared_norm
-    float logit      # binary rows only: v, for the wrong label
+    float logit      # binary rows only: v, for the less likely label
     float gap        # an estimate of the row's share of the duality gap, over its cost
     float stiffness  # q times the variance of α: how far other rows' visits unsettle it
     float loss       # roughly, the cross-entropy of α
@@ -66,21 +66,18 @@ cdef inline double shortening(double length) noexcept nogil:
     return 1 if length < SHORT_STEP else log1p(length) / length
 
 
-cdef inline void note_move(
-    Row* row, double squared_move, double before, double after, double q
-) noexcept nogil:
-    """Record a visit that took the wrong labels' probability from `before` to `after`."""
-    cdef double variance = after * (1 - after) + before * (1 - before) + 1e-300
-    row.gap = min(squared_move * (q + 1 / variance), 1e6)
-    row.loss = after * (1 + after)
+cdef inline void note_move(Row* row, double squared, double variances, double q) noexcept nogil:
+    """Estimate the gap that a visit closed, from its squared move and α's two variances."""
+    row.gap = min(squared * (q + 1 / (variances + 1e-300)), 1e6)
 
 
 cdef inline void binary_step(
     Row* row, double y, double q, double* z, double* errors
 ) noexcept nogil:
     """Solve one row, and replace its score by the change in its errors."""
-    # In the wrong label's terms: its probability a, and its log-odds.
-    cdef double sign = 1 - 2 * y, before = sign * errors[0], own = sign * z[0]
+    # In terms of the label that y makes less likely, whose probability a is accurate when tiny.
+    cdef double sign = copysign(1, 0.5 - y), least = 0.5 - 0.5 * sign + sign * y
+    cdef double before = least + sign * errors[0], own = sign * z[0]
     cdef double v = row.logit, a = before, target = own + q * before, step
     if not fabs(own - v) < 1:
         v = own
@@ -91,24 +88,32 @@ cdef inline void binary_step(
         a = 1 / (1 + exp(-v))
         if fabs(step) < SHORT_STEP:
             break
-    row.logit, row.stiffness = v, q * a * (1 - a)
-    note_move(row, (a - before) * (a - before), before, a, q)
-    errors[0], z[0] = sign * a, sign * (a - before)
+    row.logit, row.stiffness, row.loss = v, q * a * (1 - a), a * (1 + a)
+    note_move(row, (a - before) * (a - before), a * (1 - a) + before * (1 - before), q)
+    errors[0], z[0] = sign * (a - least), sign * (a - before)
 
 
 cdef inline void multinomial_step(
-    Row* row, Py_ssize_t label, const double* q, Py_ssize_t k, double* z, double* errors,
-    double* scratch,
+    Row* row, const double* y, Py_ssize_t label, const double* q, Py_ssize_t k, double* z,
+    double* errors, double* scratch,
 ) noexcept nogil:
-    """Solve one row, and replace its scores by the change in its errors."""
+    """Solve one row, and replace its scores by the change in its errors.
+
+    Its target is y, or `label` if y is NULL; otherwise `label` is y's likeliest class.
+    """
     cdef double* p = scratch
     cdef double* target = scratch + k
     cdef double* step = scratch + 2 * k
-    cdef double top, length, rest, before = -errors[label], after
+    cdef double top, length, rest, own = y[label] if y else 1
+    cdef double before = (1 - own) - errors[label], after, variances
     cdef Py_ssize_t c
     for c in range(k):
         target[c] = z[c] + q[c] * errors[c]
-    target[label] += q[label]
+    if y:
+        for c in range(k):
+            target[c] += q[c] * y[c]
+    else:
+        target[label] += q[label]
     rest = simd.softmax(z, k, p, &top)
     for _ in range(MOST_STEPS):
         length = simd.softmax_newton(z, p, target, q, k, step)
@@ -117,47 +122,66 @@ cdef inline void multinomial_step(
         if length < SHORT_STEP:
             break
     row.stiffness = q[label] * (1 - simd.dot(p, p, k))
-    p[label] = -rest / (1 + rest) if z[label] == top else p[label] - 1
-    after = -p[label]
+    if y:
+        subtract_targets(p, y, k, rest)
+    else:
+        p[label] = -rest / (1 + rest) if z[label] == top else p[label] - 1
     for c in range(k):
         z[c] = p[c] - errors[c]
         errors[c] = p[c]
-    note_move(row, 0.5 * simd.dot(z, z, k), before, after, 2 * q[label])
+    after = (1 - own) - errors[label]
+    row.loss = after * (1 + after)
+    variances = after * (1 - after) + before * (1 - before)
+    note_move(row, 0.5 * simd.dot(z, z, k), variances, 2 * q[label])
 
 
 def sweep(
-    Rows X, Rows pushed, Link link, Row[::1] rows, double[:, ::1] errors, double[::1] w,
-    double[::1] b, double t, const double[::1] bias, const Py_ssize_t[::1] order,
-    Py_ssize_t first, Py_ssize_t last,
+    Rows X, Rows pushed, Link link, Row[::1] rows, const double[:, ::1] norms,
+    double[:, ::1] errors, double[::1] w, double[::1] b, double t, const double[::1] bias,
+    const Py_ssize_t[::1] order, Py_ssize_t first, Py_ssize_t last,
 ):
     """Visit rows order[first:last].
 
-    Scores come from X, and weights move along the rows of `pushed`, which is X with any huge
-    columns damped. Each intercept is a feature whose squared value is its `bias`.
+    Scores come from X, and weights move along the rows of `pushed`, which is X with its columns
+    damped. `norms` is None unless the rows' squared norms differ by class. Each intercept is a
+    feature whose squared value is its `bias`.
     """
-    cdef Py_ssize_t k = link.width, at, i, c, later
+    cdef Py_ssize_t k = link.width, at, i, c, later, label
     cdef double[::1] scratch = np.empty(5 * k)
     cdef double* z = &scratch[3 * k]
     cdef double* q = &scratch[4 * k]
+    cdef const double* y = NULL
     cdef double reach
+    cdef bint hard = link.labels is not None
     with nogil:
         for at in range(first, last):
             if at + LOOKAHEAD < last:
                 X.announce(&order[at], &w[0], k)
                 later = order[at + LOOKAHEAD // 2]
                 prefetch(&rows[later])
-                prefetch(&link.labels[later])
                 prefetch_bytes(&errors[later, 0], k * sizeof(double))
+                if hard:
+                    prefetch(&link.labels[later])
+                if norms is not None:
+                    prefetch_bytes(&norms[later, 0], k * sizeof(double))
             i = order[at]
             X.score(i, 1, &w[0], k, z)
             reach = t * rows[i].cost
             for c in range(k):
                 z[c] += b[c]
-                q[c] = reach * (rows[i].squared_norm + bias[c])
-            if k == 1:
-                binary_step(&rows[i], link.labels[i], q[0], z, &errors[i, 0])
+                q[c] = reach * ((rows[i].squared_norm if norms is None else norms[i, c]) + bias[c])
+            if link.offset is not None:
+                simd.axpy(1, &link.offset[i, 0], z, k)
+            if hard:
+                label = link.labels[i]
             else:
-                multinomial_step(&rows[i], link.labels[i], q, k, z, &errors[i, 0], &scratch[0])
+                y, label = &link.distributions[i, 0], 0
+                for c in range(k):
+                    label = c if y[c] > y[label] else label
+            if k == 1:
+                binary_step(&rows[i], label if hard else y[0], q[0], z, &errors[i, 0])
+            else:
+                multinomial_step(&rows[i], y, label, q, k, z, &errors[i, 0], &scratch[0])
             for c in range(k):
                 z[c] *= -reach
                 b[c] += bias[c] * z[c]
@@ -213,25 +237,25 @@ def plan(const Row[::1] rows, Py_ssize_t number, uint64_t seed):
 
 def recentre(
     double[:, :] w, double[:, :] centre, double[:, :] previous, const double[:] damping,
-    double t, double new_t, double momentum,
+    const double[:] l2, double t, double new_t, double momentum,
 ):
-    """Move the centre c to w and beyond, and keep w = c + t·damping·(v − c) true for a new t.
+    """Move the centre c to w and beyond, and keep w = c + t·damping·(v − l2·c) true for a new t.
 
-    The objective's gradient is about w − v. Return half its squared norm, and its product with the
-    move from the previous w.
+    The objective's gradient is about l2·w − v. Return the gap that it stands for, and its product
+    with the move from the previous w.
     """
     cdef Py_ssize_t j, c
-    cdef double gap = 0, uphill = 0, factor, inverse, v, now, ahead
+    cdef double gap = 0, uphill = 0, inverse, v, now, ahead, slope
     with nogil:
         for j in range(w.shape[0]):
-            factor = 1 if damping is None else damping[j]
-            inverse = 1 / (t * factor)
+            inverse = 1 / (t * damping[j])
             for c in range(w.shape[1]):
                 now = w[j, c]
-                v = centre[j, c] + (now - centre[j, c]) * inverse
-                gap += factor * (now - v) * (now - v)
-                uphill += (now - v) * (now - previous[j, c])
+                v = l2[j] * centre[j, c] + (now - centre[j, c]) * inverse
+                slope = l2[j] * now - v
+                gap += damping[j] * slope * slope
+                uphill += slope * (now - previous[j, c])
                 ahead = now + momentum * (now - previous[j, c])
                 previous[j, c], centre[j, c] = now, ahead
-                w[j, c] = ahead + new_t * factor * (v - ahead)
+                w[j, c] = ahead + new_t * damping[j] * (v - l2[j] * ahead)
     return 0.5 * gap, uphill

@@ -18,7 +18,7 @@ cpdef enum Stage:
     IDENTITY  # nothing
     LOSS      # scores become errors; the pass returns the loss
     CURVE     # scores are multiplied by the link's derivative at `errors`
-    ENTROPY   # as CURVE, then added to `errors`; the pass returns those distributions' entropy
+    ENTROPY   # as CURVE, then added to `errors`; the pass returns entropy + <errors, offset>
     VARIANCE  # errors become p (1 − p), and are scattered with the squares of the features
 
 
@@ -46,18 +46,20 @@ def fused(
 
     A tile starts as rows of `source`, or else as X w + b. After the stage it is copied to `keep`.
     Then, times each row's cost, its sums are added to `column_sums` and its product with X' to
-    columns low:high of g. Any array that is not wanted is None.
+    columns low:high of g. Any array that is not wanted is None, but g needs `column_sums`.
+    A group of rows belongs to the span in which it starts.
     """
     cdef Py_ssize_t k = link.width if source is None else source.shape[1]
     cdef Py_ssize_t tile = min(X.tile, <Py_ssize_t>MOST_ROWS, max(4, MOST_SCORES // k // 4 * 4))
-    cdef double[:, ::1] scratch = np.empty((2, tile * k))
+    cdef double[:, ::1] scratch = np.empty((2, (tile + link.largest_group) * k))
     cdef double* z = &scratch[0, 0]
     cdef double* y = &scratch[1, 0]
     cdef double total = 0
     cdef Py_ssize_t count, i
     with nogil:
+        first, last = link.boundary(first), link.boundary(last)
         while first < last:
-            count = min(tile, last - first)
+            count = link.boundary(min(first + tile, last)) - first
             if source is not None:
                 memcpy(z, &source[first, 0], count * k * sizeof(double))
             elif w is not None:
@@ -68,14 +70,19 @@ def fused(
                 add_to_rows(&b[0], k, count, z)
 
             if stage == LOSS:
+                if link.offset is not None:
+                    simd.axpy(1, &link.offset[first, 0], z, count * k)
                 total += link.loss(first, count, z)
             elif stage != IDENTITY:
                 link.targets(first, count, y)
-            if stage == CURVE or (stage == ENTROPY and b is not None):
-                link.curve(count, y, &errors[first, 0], z)
+            if stage == CURVE or (stage == ENTROPY and (w is not None or b is not None)):
+                link.curve(first, count, y, &errors[first, 0], z)
             if stage == ENTROPY:
                 simd.axpy(1, &errors[first, 0], z, count * k)
                 total += link.entropy(first, count, y, z)
+                if link.offset is not None:
+                    for i in range(first, first + count):
+                        total += link.cost[i] * simd.dot(&link.offset[i, 0], z + (i - first) * k, k)
             elif stage == VARIANCE:
                 for i in range(count * k):
                     z[i] = (y[i] + z[i]) * ((1 - y[i]) - z[i])

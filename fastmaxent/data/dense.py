@@ -4,10 +4,12 @@ from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from .._kernels.dense import DenseRows
 from ..arrays import Array, Floats
-from .matrix import LARGEST_VALUE, Matrix, Training, spread_over
+from .matrix import LARGEST_VALUE, Matrix, spread_over
+from .sparse import SparseMatrix
 from .threads import Workers
 
 
@@ -46,16 +48,31 @@ class DenseMatrix(Matrix):
         array *= factors
         return type(self)(array, self.workers)
 
-    def for_training(self, centre_on: Array | None, fold: bool) -> Training:
-        matrix = self
-        if centre_on is not None:
-            # A median, as one wild value would drag a mean far from all the others.
-            sample = np.sort(self.array[spread_over(centre_on)], axis=0)
-            matrix = DenseMatrix(self.array, self.workers, sample[len(sample) // 2].astype(float))
-        with np.errstate(invalid="ignore", over="ignore"):
-            if not np.abs(matrix._extremes + matrix.shift).max() <= LARGEST_VALUE:
-                self.refuse_values()
-        return Training(matrix, None, None if centre_on is None else matrix.shift)
+    def transposed(self) -> SparseMatrix:
+        csr = csr_array((self.array - self.shift if self.shift.any() else self.array).T)
+        return SparseMatrix(csr.data, csr.indices, csr.indptr, self.shape[0], self.workers)
+
+    def combined(self, mixtures: csr_array) -> Self:
+        array = self.array - self.shift if self.shift.any() else self.array
+        return type(self)(mixtures @ array, self.workers)
+
+    def minus_rows(self, rows: Array) -> Self:
+        """Subtract from each row another, given by its number."""
+        return type(self)(np.subtract(self.array, self.array[rows], dtype=float), self.workers)
+
+    def checked(self) -> Self:
+        if not np.abs(self._extremes).max() <= LARGEST_VALUE:
+            self.refuse_values()
+        return self
+
+    def centred(self, rows: Array | None) -> tuple[Self, Floats | None]:
+        if rows is None:
+            return self, None
+        # A median, as one wild value would drag a mean far from all the others.
+        sample = np.sort(self.array[spread_over(rows)], axis=0)
+        matrix = type(self)(self.array, self.workers, sample[len(sample) // 2].astype(float))
+        matrix._extremes = self._extremes - matrix.shift
+        return matrix, matrix.shift
 
     @cached_property
     def _extremes(self) -> Floats:

@@ -1,12 +1,16 @@
-"""Class labels as small integers, and the weights of classes."""
+"""Class labels as small integers, rows of class counts, and the weights of classes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array, Floats
+from .responses import Responses
+from .validation import as_row_values
 
 
 def as_label_array(y: Any) -> Array:
@@ -32,54 +36,76 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
         return (np.flatnonzero(seen) + least).astype(y.dtype), places[offsets]
     if y.dtype.kind == "c":
         raise ValueError("Complex data not supported: y holds complex numbers.")
-    labels = y.tolist() if y.dtype.kind in "OUST" else list(y)
-    classes = _sorted_classes(labels)
-    place = {label: k for k, label in enumerate(classes)}
-    codes = np.fromiter(map(place.__getitem__, labels), np.int32, len(labels))
-    return np.fromiter(classes, y.dtype, len(classes)), codes
-
-
-def _check_whole_numbers(y: Array) -> None:
-    whole = np.isfinite(y) & (y == np.floor(y))
-    if not whole.all():
-        row = int(whole.argmin())
-        if np.isfinite(y[row]):
-            raise ValueError(
-                f"Unknown label type: y is continuous ({y[row]} at row {row}), but must be classes."
-            )
-        raise ValueError(f"y contains {'NaN' if np.isnan(y[row]) else 'infinity'} at row {row}.")
-
-
-def _is_missing(label: Any) -> bool:
+    classes, codes = encode_hashables(y, "y")
+    if any(isinstance(label, float) for label in classes):
+        _check_whole_numbers(np.array([x if isinstance(x, float) else 0.0 for x in classes])[codes])
+    if any(label is None for label in classes):
+        raise ValueError(f"y has no value at row {y.tolist().index(None)}: it contains None.")
     try:
-        return label is None or bool(label != label)
-    except TypeError:  # pandas.NA has no truth value
-        return True
-
-
-def _sorted_classes(labels: list[Any]) -> list[Any]:
-    distinct = set(labels)
-    if any(map(_is_missing, distinct)):
-        row = next(i for i, label in enumerate(labels) if _is_missing(label))
-        raise ValueError(f"y has no label at row {row}: it contains {labels[row]}.")
-    if any(isinstance(label, float) and not label.is_integer() for label in distinct):
-        _check_whole_numbers(np.array([x if isinstance(x, float) else 0.0 for x in labels]))
-    try:
-        return sorted(distinct)
+        sorted(classes)
     except TypeError:
-        kinds = sorted({type(label).__name__ for label in distinct})
+        kinds = sorted({type(label).__name__ for label in classes})
         raise ValueError(f"y mixes labels that cannot be ordered: {', '.join(kinds)}.") from None
+    return classes.astype(y.dtype), codes
 
 
-def weigh_classes(class_weight: Any, classes: Array, labels: Array, weights: Floats) -> Floats:
-    """Multiply the rows' weights by their classes', and check that two classes are left."""
-    totals = np.bincount(labels, weights)
+def encode_hashables(values: Iterable[Any], name: str) -> tuple[Array, Array]:
+    """Return the distinct values, sorted if they can be, and each row's int32 place in them.
+
+    Values that are all of one plain type get its dtype; any others are kept as objects.
+    """
+    plain = isinstance(values, np.ndarray) and values.dtype.kind not in "mM"
+    items = np.asarray(values).tolist() if plain else list(values)
+    try:
+        distinct = list(dict.fromkeys(items))
+    except TypeError as error:
+        raise ValueError(f"{name} must hold one hashable value a row: {error}.") from None
+    if any(map(_is_missing, distinct)):
+        row = next(i for i, item in enumerate(items) if _is_missing(item))
+        raise ValueError(f"{name} has no value at row {row}: it contains {items[row]}.")
+    with suppress(TypeError):
+        distinct = sorted(distinct)
+    place = {item: k for k, item in enumerate(distinct)}
+    codes = np.fromiter(map(place.__getitem__, items), np.int32, len(items))
+    kinds = set(map(type, distinct))
+    uniform = len(kinds) == 1 and issubclass(kinds.pop(), str | int | float | np.generic)
+    if uniform and (typed := np.array(distinct)).tolist() == distinct:
+        return typed, codes
+    return np.fromiter(distinct, object, len(distinct)), codes
+
+
+def class_responses(outcomes: Array, n_classes: int, weights: Floats, softmax: bool) -> Responses:
+    """Describe rows by their encoded labels, or by a count or probability for each class.
+
+    Two classes get one score a row, unless `softmax` asks for one each.
+    """
+    k = 1 if n_classes == 2 and not softmax else n_classes
+    if len(outcomes) != len(weights):
+        raise ValueError(f"X has {len(weights)} rows, but y has {len(outcomes)}.")
+    if outcomes.ndim == 1:
+        return Responses(outcomes, weights, k)
+    counts = as_row_values(outcomes, outcomes.shape, "y", least=0)
+    totals = counts.sum(axis=1, keepdims=True)
+    shares = np.divide(counts, totals, out=np.full_like(counts, 1 / n_classes), where=totals > 0)
+    return Responses(np.ascontiguousarray(shares[:, -k:]), weights * totals[:, 0], k)
+
+
+def weigh_classes(class_weight: Any, classes: Array, responses: Responses) -> Responses:
+    """Multiply each class's weight by its factor, and check that two classes are left."""
+    totals = responses.class_weights[: len(classes)]
     factors = _class_factors(class_weight, classes.tolist(), totals)
     present = classes[totals * factors > 0].tolist()
     if len(present) < 2:
         found = f"only one class, {present[0]!r}," if present else "no class"
         raise ValueError(f"y has {found} with any weight; a classifier needs two or more.")
-    return weights if class_weight is None else weights * factors[labels]
+    if class_weight is None:
+        return responses
+    outcomes, weights, k = responses.outcomes, responses.weights, responses.k
+    if outcomes.ndim == 1:
+        return replace(responses, weights=weights * factors[outcomes])
+    shares = outcomes if k > 1 else np.hstack([1 - outcomes, outcomes])
+    weighed = class_responses(shares * factors, len(classes), weights, softmax=k > 1)
+    return replace(weighed, offset=responses.offset)
 
 
 def _class_factors(class_weight: Any, classes: list[Any], totals: Array) -> Floats:
@@ -99,3 +125,21 @@ def _class_factors(class_weight: Any, classes: list[Any], totals: Array) -> Floa
     if unknown and set(classes) - set(class_weight):
         raise ValueError(f"class_weight names {unknown.pop()!r}, which is not a class of y.")
     return np.array([class_weight.get(label, 1.0) for label in classes], float)
+
+
+def _check_whole_numbers(y: Array) -> None:
+    whole = np.isfinite(y) & (y == np.floor(y))
+    if not whole.all():
+        row = int(whole.argmin())
+        if np.isfinite(y[row]):
+            raise ValueError(
+                f"Unknown label type: y is continuous ({y[row]} at row {row}), but must be classes."
+            )
+        raise ValueError(f"y contains {'NaN' if np.isnan(y[row]) else 'infinity'} at row {row}.")
+
+
+def _is_missing(value: Any) -> bool:
+    try:
+        return bool(value != value)
+    except TypeError:  # pandas.NA has no truth value
+        return True

@@ -2,27 +2,23 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property, partial
-from typing import NamedTuple, NoReturn, Self
+from typing import TYPE_CHECKING, NoReturn, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from .._kernels import passes
 from .._kernels.dense import DenseRows
+from .._kernels.rows import Rows
 from .._kernels.sparse import SparseRows
 from ..arrays import Array, Floats
 from .threads import Span, Workers, even_spans
 
+if TYPE_CHECKING:
+    from .sparse import SparseMatrix
+
 # Squares of larger values, summed over rows and multiplied by C, could overflow.
 LARGEST_VALUE = 1e100
-
-
-class Training(NamedTuple):
-    """A matrix that stands for X: it is X @ basis.T − shift, where either may be None."""
-
-    matrix: "Matrix"
-    basis: csr_array | None
-    shift: Floats | None
 
 
 class Matrix(ABC):
@@ -60,12 +56,32 @@ class Matrix(ABC):
         """Copy the values, with each column multiplied by its factor."""
 
     @abstractmethod
-    def for_training(self, centre_on: Array | None, fold: bool) -> Training:
-        """Check every value, and return the matrix to train on.
+    def transposed(self) -> "SparseMatrix":
+        """Copy the matrix by columns."""
 
-        With `centre_on`, the rows that count, columns may be shifted to sit near zero. With
-        `fold`, they may be merged in ways that only a uniform L2 penalty allows.
+    @abstractmethod
+    def combined(self, mixtures: csr_array) -> Self:
+        """Return the matrix whose rows are these weighted sums of this one's."""
+
+    @abstractmethod
+    def checked(self) -> Self:
+        """Check every value, and return the matrix in a form whose statistics are right."""
+
+    @abstractmethod
+    def centred(self, rows: Array | None) -> tuple[Self, Floats | None]:
+        """Shift columns to sit near zero in these rows, if any; return the matrix and the shift."""
+
+    def narrowed(self, fold: bool) -> tuple[Self, csr_array | None]:
+        """Return X @ basis.T and the basis, or X and None, whichever solvers will find cheaper.
+
+        With `fold`, columns may be merged in ways that only a uniform L2 penalty allows.
         """
+        return self, None
+
+    def first_negative_column(self) -> int | None:
+        """Find a column with a negative value."""
+        negative = np.flatnonzero(self.extremes()[0] < 0)
+        return int(negative[0]) if len(negative) else None
 
     @property
     @abstractmethod
@@ -88,10 +104,10 @@ class Matrix(ABC):
         """Cut the columns into n spans of about equal work."""
         return even_spans(0, self.shape[1], n)
 
-    def scores(self, weights: Floats, intercept: Floats) -> Floats:
-        """Return X w + b, with a column for each intercept."""
+    def scores(self, weights: Floats, intercept: Floats, rows: Rows | None = None) -> Floats:
+        """Return X w + b, with a column for each intercept. `rows` gives w another order."""
         out = np.empty((self.shape[0], len(intercept)))
-        kernel = partial(passes.score, self.rows, weights, intercept, out)
+        kernel = partial(passes.score, rows or self.rows, weights, intercept, out)
         self.workers.map(kernel, len(out), self.work(len(intercept)))
         return out
 

@@ -1,75 +1,104 @@
-"""A block of labelled rows, and the sums over them that objectives are made of."""
+"""A block of rows of one shape, and the sums over them that objectives are made of."""
 
-from functools import partial
+from abc import ABC, abstractmethod
+from functools import cached_property, partial
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import vstack
 
 from .._kernels import passes, vectors
-from .._kernels.links import Binary, Multinomial
+from .._kernels.links import Link
 from .._kernels.passes import Stage
+from .._kernels.rows import Rows
 from ..arrays import Array, Floats, aligned_zeros
 from .matrix import Matrix
+from .responses import Responses
+from .sparse import SparseMatrix
 
 # Clearing and adding up a private gradient costs this much work for each weight.
 _WORK_FOR_A_PRIVATE_WEIGHT = 25
 
 
-class Shard:
-    """Rows with a label and a cost each, which is C times their weight. The loss is Σ cost × cross-entropy.
+class Columns(NamedTuple):
+    """The data by columns, for solvers that sweep them. Any intercept is a last column of ones.
+
+    Row j of `matrix` is column j. Its parameters are places[at], for the outputs[at], with `at` in
+    starts[j]:starts[j + 1].
+    """
+
+    matrix: SparseMatrix
+    starts: Array
+    outputs: Array
+    places: Array
+
+
+class Shard(ABC):
+    """Rows whose loss is Σ cost × cross-entropy, where a row's cost is C times its weight.
 
     Parameters are one flat vector: the weights in the matrix's order, then any intercepts. What a
     point needs to remember of each row is its `errors`, the probabilities minus the targets, with
-    `k` columns: one for the binary shape, and one a class for the multinomial.
+    `k` columns.
     """
 
-    def __init__(
-        self,
-        matrix: Matrix,
-        labels: Array,
-        weights: Floats,
-        k: int,
-        intercept: bool,
-        C: float = 1.0,
-    ) -> None:
-        self.matrix, self.labels, self.k, self.intercept, self.C = matrix, labels, k, intercept, C
-        self.cost = weights if C == 1 else C * weights
-        self.total_cost = float(self.cost.sum())
-        self.link = (Binary if k == 1 else Multinomial)(labels, self.cost, k)
-        self.n_weights = matrix.shape[1] * k
-        self.size = self.n_weights + k * intercept
-        self._private: list[Floats] = []  # the other threads' gradients; zero between passes
-        self.work = 2 * matrix.work(k)
+    link: Link
+    # Whether there is a weight for each feature and class, and a softmax within each row.
+    all_pairs = False
 
-    def table(self, parameters: Floats) -> Floats:
-        """View the weights among the parameters as features × outputs."""
+    def __init__(
+        self, matrix: Matrix, responses: Responses, intercept: bool = False, C: float = 1.0
+    ) -> None:
+        self.matrix, self.responses, self.intercept, self.C = matrix, responses, intercept, C
+        self.rows: Rows = matrix.rows
+        self.k, self.n_weights = responses.k, matrix.shape[1] * responses.k
+        self.cost = responses.weights if C == 1 else C * responses.weights
+        self.total_cost = float(self.cost.sum())
+        self.work = 2 * matrix.work(self.k)
+        self._private: list[Floats] = []  # the other threads' gradients; zero between passes
+
+    @property
+    def size(self) -> int:
+        """The number of parameters."""
+        return self.n_weights + self.k * self.intercept
+
+    @property
+    def full_size(self) -> int:
+        """The number of parameters if all pairs had one, which is what `hessian` works with."""
+        return (self.matrix.shape[1] + self.intercept) * self.k
+
+    @property
+    @abstractmethod
+    def uniform_loss(self) -> float:
+        """The loss of a model that finds all outcomes equally likely."""
+
+    @abstractmethod
+    def hessian(self, errors: Floats) -> Floats:
+        """Return the Hessian of the loss at the point with these errors."""
+
+    @abstractmethod
+    def leads(self, scores: Floats) -> Floats:
+        """Return how far the lowest score of an observed outcome is above each rival's."""
+
+    def with_matrix(self, matrix: Matrix) -> Self:
+        """Return the same rows with other values in their features."""
+        return type(self)(matrix, self.responses, self.intercept, self.C)
+
+    def table(self, parameters: Array) -> Array:
+        """View the weights among the parameters in two dimensions: here, features × outputs."""
         return self.matrix.table(parameters[: self.n_weights], self.k)
+
+    def spread(self, by_column: Array) -> Array:
+        """Turn a value for each column into one for each row of `table`."""
+        return by_column
 
     def new_errors(self) -> Floats:
         """Return errors of zero, which stand for probabilities equal to the targets."""
         return np.zeros((len(self.cost), self.k))
 
-    def targets(self) -> Floats:
-        """Return the observed distributions, in the shape of errors."""
-        outcomes = np.arange(self.k) if self.k > 1 else 1
-        return (self.labels[:, None] == outcomes).astype(float)
-
-    def class_costs(self) -> Floats:
-        """Return the total cost of each class's rows."""
-        return np.bincount(self.labels, self.cost, minlength=max(self.k, 2)).astype(float)
-
-    def column_sums(self, values: Floats) -> Floats:
-        """Return Σ cost · values."""
-        return np.einsum("i,ik->k", self.cost, values)
-
-    def column_squares(self) -> Floats:
-        """Return Σ cost · x² for each column."""
-        plain = Shard(self.matrix, np.zeros_like(self.labels), self.cost, 1, intercept=False)
-        return 4 * plain.hessian_diagonal(np.full((len(self.cost), 1), 0.5))
-
     def scores(self, w: Floats) -> Floats:
-        """Return each row's scores."""
+        """Return each row's scores, without any offset."""
         b = w[self.n_weights :] if self.intercept else np.zeros(self.k)
-        return self.matrix.scores(w[: self.n_weights], b)
+        return self.matrix.scores(w[: self.n_weights], b, self.rows)
 
     def evaluate(
         self, w: Floats, errors: Floats, gradient: Floats | None = None
@@ -78,81 +107,61 @@ class Shard:
         return self._pass(Stage.LOSS, w, keep=errors, out=gradient)
 
     def expectations(self, values: Floats) -> Floats:
-        """Return Σ cost · x · values: of errors the gradient, of targets the observed counts."""
+        """Return Σ cost · x · values, which for errors is the gradient."""
         return self._pass(Stage.IDENTITY, source=values)[1]
 
-    def entropy_and_expectations(
-        self, errors: Floats, step: Floats | None = None
-    ) -> tuple[float, Floats]:
-        """Return Σ cost · entropy of the distributions with these errors, and `expectations`.
+    @cached_property
+    def observed(self) -> Floats:
+        """Σ cost · x · targets: the expectations that the model should match."""
+        return self.expectations(self.responses.targets())
 
-        They are first moved as this step in the intercepts would move them, to first order.
+    def entropy_and_expectations(
+        self, errors: Floats, w: Floats | None = None, b: Floats | None = None
+    ) -> tuple[float, Floats]:
+        """Return Σ cost · (entropy + <errors, offset>) of some distributions, and `expectations`.
+
+        They are first moved, to first order, as a step w in all parameters or b in the intercepts
+        would move them.
         """
-        return self._pass(Stage.ENTROPY, b=step, errors=errors)
+        return self._pass(Stage.ENTROPY, w, b=b, errors=errors)
 
     def hessian_product(self, errors: Floats, v: Floats) -> Floats:
         """Multiply v by the Hessian of the loss at the point with these errors."""
         return self._pass(Stage.CURVE, v, errors=errors)[1]
 
     def hessian_diagonal(self, errors: Floats) -> Floats:
-        """Return the diagonal of that Hessian."""
+        """Return Σ cost · x² · p (1 − p).
+
+        That is the Hessian's diagonal, unless a feature is on several candidates of one example.
+        """
         return self._pass(Stage.VARIANCE, source=errors)[1]
-
-    def hessian(self, errors: Floats) -> Floats:
-        """Return that Hessian in full."""
-        k, p = self.k, errors + self.targets()
-        if k == 1:
-            return self.grams(self.cost[:, None] * self.variances(errors))[0]
-        # diag p − p p' is the sum over pairs a < b of pₐ p_b (eₐ − e_b)(eₐ − e_b)'. Built that way
-        # nothing cancels, and the result is positive semi-definite to rounding.
-        width = self.size // k
-        blocks = np.zeros((k, k, width, width))
-        first, second = np.triu_indices(k, 1)
-        for at in range(0, len(first), max(k, 8)):
-            a, b = first[at : at + max(k, 8)], second[at : at + max(k, 8)]
-            blocks[a, b] = blocks[b, a] = -self.grams(self.cost[:, None] * p[:, a] * p[:, b])
-        blocks[range(k), range(k)] = -blocks.sum(axis=1)
-        order = self.from_rows(np.arange(self.size).reshape(k, width).T)
-        return blocks.transpose(0, 2, 1, 3).reshape(self.size, -1)[np.ix_(order, order)]
-
-    def grams(self, h: Floats, rows: Array | None = None) -> Floats:
-        """Return `Matrix.grams` of some or all rows, with the intercept as a last column of ones."""
-        matrix = self.matrix if rows is None else self.matrix.take(rows)
-        h = np.ascontiguousarray(h)
-        inner = matrix.grams(h)
-        if not self.intercept:
-            return inner
-        (n, m), d = h.shape, matrix.shape[1]
-        border = Shard(matrix, np.zeros(n, np.int32), np.ones(n), m, intercept=True)
-        out = np.empty((m, d + 1, d + 1))
-        out[:, :d, :d] = inner
-        out[:, d] = out[:, :, d] = border.to_rows(border.expectations(h)).T
-        return out
-
-    def to_rows(self, parameters: Floats) -> Floats:
-        """Arrange parameters as features × outputs, with any intercepts as a last row."""
-        return np.vstack([self.table(parameters), parameters[self.n_weights :].reshape(-1, self.k)])
-
-    def from_rows(self, rows: Array) -> Array:
-        """Undo `to_rows`."""
-        d = self.matrix.shape[1]
-        return np.concatenate([self.matrix.flatten(rows[:d]), rows[d:].ravel()])
 
     def variances(self, errors: Floats) -> Floats:
         """Return p (1 − p) for each row and output."""
         out = self.new_errors()
-        arguments = self.matrix.rows, self.link, Stage.VARIANCE, None, None, errors, None, out
-        self.matrix.workers.map(
-            partial(passes.fused, *arguments, None, None, 0, 0), len(out), 20 * out.size
-        )
+        arguments = self.rows, self.link, Stage.VARIANCE, None, None, errors, None, out
+        kernel = partial(passes.fused, *arguments, None, None, 0, 0)
+        self.matrix.workers.map(kernel, len(out), 20 * out.size)
         return out
 
-    def link_curvature(self, errors: Floats) -> Floats:
-        """Return Σ cost (diag p − p p'), the Hessian of the loss in the intercepts."""
-        out = np.zeros((self.k, self.k))
-        kernel = partial(self.link.add_curvature, errors, out)
-        self.matrix.workers.run([kernel], [(0, len(errors))], errors.size * self.k)
-        return out
+    @cached_property
+    def columns(self) -> Columns:
+        """A working copy of the data, by columns."""
+        transposed = self.matrix.transposed()
+        starts, outputs = self._pairs()
+        places = self.table(np.arange(self.n_weights)).ravel()
+        if self.intercept:
+            ones = np.ones((1, len(self.cost)), transposed.data.dtype)
+            transposed = transposed.like(vstack([transposed.csr, ones], "csr"), transposed.ones)
+            starts = np.append(starts, self.size)
+            outputs = np.append(outputs, np.arange(self.k, dtype=np.int32))
+            places = np.append(places, np.arange(self.n_weights, self.size))
+        return Columns(transposed, starts, outputs, places)
+
+    def _pairs(self) -> tuple[Array, Array]:
+        """Return where each column's weights start among `table`'s entries, and their outputs."""
+        d = self.matrix.shape[1]
+        return np.arange(d + 1) * self.k, np.tile(np.arange(self.k, dtype=np.int32), d)
 
     def _pass(
         self,
@@ -165,13 +174,13 @@ class Shard:
         keep: Floats | None = None,
         out: Floats | None = None,
     ) -> tuple[float, Floats]:
-        """Run `passes.fused` over all rows; return its total, and its sums as a parameter vector."""
+        """Run `passes.fused` over all rows; return its total, and its sums as parameters."""
         matrix, workers, (n, d) = self.matrix, self.matrix.workers, self.matrix.shape
         threads = workers.share(self.work)
         if w is not None and self.intercept:
             b = w[self.n_weights :]
         spans = matrix.row_spans(threads) if threads > 1 else [(0, n)]
-        fused = partial(passes.fused, matrix.rows, self.link)
+        fused = partial(passes.fused, self.rows, self.link)
         sums = np.zeros((threads, self.k + 8))[:, : self.k]  # a cache line apart
         if out is None:
             out = aligned_zeros(self.size)

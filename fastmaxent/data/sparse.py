@@ -1,7 +1,6 @@
 """Sparse feature matrices."""
 
 from functools import cached_property, partial
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -9,8 +8,8 @@ from scipy.sparse import csr_array
 
 from .._kernels.sparse import SparseRows
 from ..arrays import Array, Floats
-from .matrix import LARGEST_VALUE, Matrix, Training, spread_over
-from .threads import Span, Workers
+from .matrix import LARGEST_VALUE, Matrix, spread_over
+from .threads import Span, Workers, balanced_spans
 
 
 class SparseMatrix(Matrix):
@@ -32,7 +31,8 @@ class SparseMatrix(Matrix):
         self.shape, self.n_stored = (len(indptr) - 1, width), len(indices)
         self.rows = SparseRows(indptr, indices, data, width, ones)
 
-    def _like(self, csr: csr_array, ones: bool = False) -> Self:
+    def like(self, csr: csr_array, ones: bool = False) -> Self:
+        """Wrap a CSR array that SciPy made from this one."""
         return type(self)(csr.data, csr.indices, csr.indptr, csr.shape[1], self.workers, ones)
 
     @cached_property
@@ -53,7 +53,7 @@ class SparseMatrix(Matrix):
         return self.n_stored * (2 * k + 10) + 30 * self.shape[0] * k
 
     def take(self, rows: Array) -> Self:
-        return self._like(self.csr[rows], self.ones)
+        return self.like(self.csr[rows], self.ones)
 
     def scaled(self, factors: Floats) -> Self:
         data = factors[self.indices]
@@ -61,10 +61,10 @@ class SparseMatrix(Matrix):
         return type(self)(data, self.indices, self.indptr, self.shape[1], self.workers)
 
     def row_spans(self, n: int) -> list[Span]:
-        return _balanced_spans(self.indptr, n)
+        return balanced_spans(self.indptr, n)
 
     def column_spans(self, n: int) -> list[Span]:
-        return _balanced_spans(self._column_starts, n)
+        return balanced_spans(self._column_starts, n)
 
     @cached_property
     def _column_starts(self) -> Array:
@@ -95,20 +95,32 @@ class SparseMatrix(Matrix):
         np.maximum.at(high, self.indices, values)
         return low, high
 
-    def for_training(self, centre_on: Array | None, fold: bool) -> Training:
-        matrix = self
+    def transposed(self) -> Self:
+        return self.like(self.csr.T.tocsr(), self.ones)
+
+    def combined(self, mixtures: csr_array) -> Self:
+        return self.like(mixtures @ self.csr)
+
+    def first_negative_column(self) -> int | None:
+        negative = () if self.ones else self.indices[self.data < 0]
+        return int(min(negative)) if len(negative) else None
+
+    def checked(self) -> Self:
+        least, most = float(self.data.min(initial=1)), float(self.data.max(initial=1))
+        if not -LARGEST_VALUE <= least <= most <= LARGEST_VALUE:
+            self.refuse_values()
         if self.rows.has_duplicates():
             summed = self.csr.astype(float)
             summed.sum_duplicates()
-            matrix = self._like(summed)
-        least, most = float(matrix.data.min(initial=1)), float(matrix.data.max(initial=1))
-        if not -LARGEST_VALUE <= least <= most <= LARGEST_VALUE:
-            matrix.refuse_values()
-        if least == most:
-            matrix = matrix._like(matrix.csr, ones=True)
-        matrix, basis = (fold and matrix._folded()) or matrix._without_empty_columns()
-        shift = None if centre_on is None else matrix._offsets(centre_on)
-        return Training(matrix if shift is None else matrix._minus(shift), basis, shift)
+            return self.like(summed)
+        return self.like(self.csr, ones=True) if least == most else self
+
+    def centred(self, rows: Array | None) -> tuple[Self, Floats | None]:
+        shift = None if rows is None else self._offsets(rows)
+        return self if shift is None else self._minus(shift), shift
+
+    def narrowed(self, fold: bool) -> tuple[Self, csr_array | None]:
+        return (fold and self._folded()) or self._without_empty_columns()
 
     def _without_empty_columns(self) -> tuple[Self, csr_array | None]:
         """Renumber the columns if most are empty, so that solvers hold no weights for those."""
@@ -168,7 +180,7 @@ class SparseMatrix(Matrix):
 
     def _minus(self, shift: Floats) -> Self:
         column_of_ones = csr_array(np.ones((self.shape[0], 1)))
-        return self._like(self.csr - column_of_ones @ csr_array(shift[None]))
+        return self.like(self.csr - column_of_ones @ csr_array(shift[None]))
 
     def _first_value_beyond(self, limit: float) -> tuple[int, int, float] | None:
         bad = np.flatnonzero(~(np.abs(self.data, dtype=float) <= limit))
@@ -176,9 +188,3 @@ class SparseMatrix(Matrix):
             return None
         row = int(np.searchsorted(self.indptr, bad[0], side="right")) - 1
         return row, int(self.indices[bad[0]]), float(self.data[bad[0]])
-
-
-def _balanced_spans(starts: Array, n: int) -> list[Span]:
-    """Cut items into n spans of about equal size, given the offset at which each item starts."""
-    shares = np.array([int(starts[-1]) * i // n for i in range(1, n)], starts.dtype)
-    return list(pairwise([0, *starts.searchsorted(shares).tolist(), len(starts) - 1]))

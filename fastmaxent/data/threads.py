@@ -7,6 +7,9 @@ from itertools import pairwise
 from numbers import Integral
 from typing import Self, TypeAlias
 
+import numpy as np
+
+from ..arrays import Array
 from .machine import default_threads
 
 # Work is counted in multiply-adds on dense data, of which a thread does some ten a nanosecond.
@@ -20,6 +23,12 @@ Span: TypeAlias = tuple[int, int]
 def even_spans(first: int, last: int, n: int) -> list[Span]:
     """Cut a range into n nearly equal ones."""
     return list(pairwise(first + (last - first) * i // n for i in range(n + 1)))
+
+
+def balanced_spans(starts: Array, n: int) -> list[Span]:
+    """Cut items into n spans of about equal size, given the offset at which each item starts."""
+    shares = np.array([int(starts[-1]) * i // n for i in range(1, n)], starts.dtype)
+    return list(pairwise([0, *starts.searchsorted(shares).tolist(), len(starts) - 1]))
 
 
 class Workers:

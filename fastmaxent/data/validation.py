@@ -7,7 +7,7 @@ from scipy.sparse import issparse
 
 from ..arrays import Array, Floats
 from .dense import DenseMatrix
-from .matrix import Matrix
+from .matrix import LARGEST_VALUE, Matrix
 from .sparse import SparseMatrix
 from .threads import Workers
 
@@ -38,19 +38,33 @@ def as_row_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Fl
     """Return one finite, non-negative weight for each row, not all zero. None means all 1."""
     if weights is None:
         return np.ones(n_rows)
-    array = np.asarray(weights)
-    array = _as_floats(np.full(n_rows, array) if array.ndim == 0 else array, name)
-    if array.shape != (n_rows,):
-        raise ValueError(f"{name} has shape {array.shape}, but there are {n_rows} rows.")
-    valid = np.isfinite(array) & (array >= 0)
-    if not valid.all():
-        row = valid.argmin()
-        raise ValueError(
-            f"{name} is {array[row]} at row {row}; it must be finite and not negative."
-        )
+    array = as_row_values(
+        np.full(n_rows, weights) if np.isscalar(weights) else weights, (n_rows,), name, least=0
+    )
     if not array.any():
-        raise ValueError(f"{name} is zero in every row; at least one weight must be positive.")
-    return array.astype(float, copy=False)
+        raise ValueError(f"{name} is zero in every row; at least one must be positive.")
+    return array
+
+
+def as_offset(offset: Any, n_rows: int, k: int) -> Floats | None:
+    """Return numbers to add to the scores, with shape (n_rows, k)."""
+    if offset is None:
+        return None
+    shape = (n_rows,) if k == 1 and np.ndim(offset) != 2 else (n_rows, k)
+    return as_row_values(offset, shape, "offset").reshape(n_rows, k)
+
+
+def as_row_values(values: Any, shape: tuple[int, ...], name: str, least: float = -np.inf) -> Floats:
+    """Return a contiguous float64 array of this shape, whose values are finite and not too low."""
+    array = _as_floats(np.asarray(values), name).astype(float, copy=False)
+    if array.shape != shape:
+        raise ValueError(f"{name} has shape {array.shape}, but {shape[0]} rows need {shape}.")
+    valid = (np.abs(array) <= LARGEST_VALUE) & (array >= least)
+    if not valid.all():
+        at = tuple(np.argwhere(~valid)[0])
+        limits = f"from {max(least, -LARGEST_VALUE):g} to {LARGEST_VALUE:g}"
+        raise ValueError(f"{name} is {array[at]} at row {at[0]}; it must be a number {limits}.")
+    return array
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

@@ -36,7 +36,7 @@ def _solvers(objective: Objective) -> tuple[Solver | None, Solver]:
     """Return the solver to try first, if any, and the one to finish with."""
     shard = objective.shard
     newton_passes = cholesky_work(objective) / shard.work
-    factors = objective.size <= _MOST_FACTORED and newton_passes <= 300
+    factors = shard.full_size <= _MOST_FACTORED and newton_passes <= 300
     last = newton_cholesky.SOLVER if factors else newton_cg.SOLVER
     if factors and newton_passes <= 3:
         return None, last
@@ -45,7 +45,7 @@ def _solvers(objective: Objective) -> tuple[Solver | None, Solver]:
         or (shard.k == 1 and preconditioner_work(objective) <= 10 * shard.work)
     ):
         return lbfgs.SOLVER, last
-    return dual.SOLVER if objective.penalty else None, last
+    return None if dual.SOLVER.refusal(objective) else dual.SOLVER, last
 
 
 def _crawls(gaps: list[float], objective: Objective) -> bool:

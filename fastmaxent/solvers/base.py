@@ -59,6 +59,7 @@ class Solver:
     max_iter : a generous bound on the iterations.
     memory : the doubles that it holds at most, beyond what evaluating the objective takes.
     refusal : why the mathematics rules out an objective, or None.
+    raw : whether its steps are defined on the values as given, which must then not be shifted.
     """
 
     name: str
@@ -66,3 +67,8 @@ class Solver:
     max_iter: int
     memory: Callable[[Objective], float]
     refusal: Callable[[Objective], str | None] = lambda objective: None
+    raw: bool = False
+
+
+class Diverged(Exception):
+    """Raised by a solver whose steps have made the objective worse than at its start."""

@@ -109,7 +109,8 @@ class Convergence:
         gradient, curvature, weights = map(shard.table, vectors)
         if exempt is not None:
             gradient = np.where(exempt, 0.0, gradient)
-        worst = largest_relative_step(gradient, curvature, weights, shard.matrix.magnitudes)
+        scales = shard.spread(shard.matrix.magnitudes)
+        worst = largest_relative_step(gradient, curvature, weights, scales)
         if shard.intercept:
             gradient, curvature, weights = (v[None, shard.n_weights :] for v in vectors)
             worst = max(worst, largest_relative_step(gradient, curvature, weights, np.ones(1)))

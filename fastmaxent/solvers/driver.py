@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from math import sqrt
 from numbers import Integral, Real
 from time import perf_counter
@@ -13,17 +14,29 @@ from .._kernels.vectors import dot
 from ..arrays import Floats
 from ..data.machine import require_memory
 from ..objective import ROUNDING, Objective
-from . import auto, dual, lbfgs, newton_cg, newton_cholesky
-from .base import Control, Solver, Step
+from . import auto, dual, gradient_descent, lbfgs, newton_cg, newton_cholesky, quasi_newton, scaling
+from .base import Control, Diverged, Solver, Step
 from .convergence import Convergence, Verdict
-from .result import TRACE, Iteration, Result, StopReason
+from .result import TRACE, Iteration, Progress, Result, StopReason
 
 SOLVERS = {
-    module.SOLVER.name: module.SOLVER for module in (auto, dual, lbfgs, newton_cg, newton_cholesky)
+    solver.name: solver
+    for solver in (
+        auto.SOLVER,
+        dual.SOLVER,
+        newton_cg.SOLVER,
+        newton_cholesky.SOLVER,
+        lbfgs.SOLVER,
+        quasi_newton.BFGS,
+        quasi_newton.DFP,
+        gradient_descent.SOLVER,
+        scaling.GIS,
+        scaling.IIS,
+    )
 }
 
 # Called after each iteration. A true result stops the fit.
-Callback: TypeAlias = Callable[[Iteration], bool | None]
+Callback: TypeAlias = Callable[[Progress], bool | None]
 
 
 def minimize(
@@ -36,26 +49,43 @@ def minimize(
     seed: int | None = 0,
     callback: Callback | None = None,
     verbose: bool = False,
+    test: Convergence | None = None,
+    unpack: Callable[[Floats], object] = np.asarray,
 ) -> tuple[Floats, Result]:
-    """Minimise an objective; return the parameters and how the fit went."""
+    """Minimise an objective; return the parameters and how the fit went.
+
+    `test` replaces the usual test of convergence. A callback sees parameters through `unpack`.
+    """
     if not (isinstance(tol, Real) and 0 < float(tol) < np.inf):
         raise ValueError(f"tol must be a positive number, not {tol!r}.")
     if max_iter is not None and not (isinstance(max_iter, Integral) and max_iter >= 1):
         raise ValueError(f"max_iter must be None or a positive integer, not {max_iter!r}.")
-    algorithm = _checked(solver, objective)
-    began, convergence, control = perf_counter(), Convergence(objective, tol), Control(seed, tol)
+    algorithm = _checked(find_solver(solver), objective)
+    began, convergence, control = (
+        perf_counter(),
+        test or Convergence(objective, tol),
+        Control(seed, tol),
+    )
     start = objective.starting_point(start)
     trace: list[Iteration] = []
     watch, step, verdict, reason = _StallWatch(), None, None, StopReason.STALLED
 
     with _progress(verbose) as show:
-        for step in algorithm.steps(objective, start, control):
+        steps = algorithm.steps(objective, start, control)
+        while True:
+            try:
+                step = next(steps)
+            except (StopIteration, Diverged) as end:
+                reason = StopReason.DIVERGED if isinstance(end, Diverged) else StopReason.STALLED
+                break
             line = _trace_line(objective, step, len(trace) + 1, perf_counter() - began)
             trace.append(line)
             show(line)
             verdict = convergence.check(step)
             control.wanted_gap = convergence.wanted_gap
-            if callback is not None and callback(line):
+            if callback is not None and callback(
+                _with_weights(line, partial(unpack, step.point.w))
+            ):
                 reason = StopReason.CALLBACK
             elif len(trace) == (max_iter or algorithm.max_iter):
                 reason = StopReason.MAX_ITER
@@ -78,12 +108,17 @@ def minimize(
     )
 
 
-def _checked(solver: str | Solver, objective: Objective) -> Solver:
-    """Look up a solver, and refuse it before it allocates if it cannot run here."""
-    if not isinstance(solver, Solver):
-        if not isinstance(solver, str) or solver not in SOLVERS:
-            raise ValueError(f"solver must be one of {', '.join(SOLVERS)}; not {solver!r}.")
-        solver = SOLVERS[solver]
+def find_solver(solver: str | Solver) -> Solver:
+    """Look up a solver by name."""
+    if isinstance(solver, Solver):
+        return solver
+    if not isinstance(solver, str) or solver not in SOLVERS:
+        raise ValueError(f"solver must be one of {', '.join(SOLVERS)}; not {solver!r}.")
+    return SOLVERS[solver]
+
+
+def _checked(solver: Solver, objective: Objective) -> Solver:
+    """Refuse a solver, before it allocates, if it cannot run here."""
     if reason := solver.refusal(objective):
         raise ValueError(f"solver={solver.name!r} cannot be used: {reason}")
     require_memory(
@@ -100,8 +135,14 @@ def _trace_line(objective: Objective, step: Step, number: int, time: float) -> I
     return Iteration(number, point.value, -point.loss / objective.shard.C, norm, time)
 
 
+def _with_weights(line: Iteration, weights: Callable[[], object]) -> Progress:
+    progress = Progress(*line)
+    progress.weights = weights
+    return progress
+
+
 def _final_reason(reason: StopReason, verdict: Verdict) -> StopReason:
-    if reason == StopReason.CALLBACK:
+    if reason in (StopReason.CALLBACK, StopReason.DIVERGED):
         return reason
     if verdict.separated:
         return StopReason.SEPARATION
@@ -118,7 +159,7 @@ class _StallWatch:
         self._idle = 0
 
     def stalled(self, line: Iteration) -> bool:
-        moved = abs(line.objective - self._value) > ROUNDING * line.objective
+        moved = abs(line.objective - self._value) > ROUNDING * abs(line.objective)
         if moved or line.gradient_norm < 0.9 * self._norm:
             self._value, self._norm, self._idle = line.objective, line.gradient_norm, 0
         else:

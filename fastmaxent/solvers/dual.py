@@ -20,13 +20,14 @@ huge values, with a smaller t of its own.
 from collections.abc import Iterator
 from functools import partial
 from math import sqrt
+from typing import cast
 
 import numpy as np
 
 from .._kernels import dual as kernels
 from .._kernels.vectors import dot
 from ..arrays import Floats
-from ..data.shard import Shard
+from ..data.classes import ClassShard
 from ..objective import Objective
 from .base import Control, Solver, Step
 
@@ -39,7 +40,7 @@ _SETTLING = 30.0  # weights tend to settle once the gap is this far under tol
 
 def dual(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
     """Yield after as many rounds as are expected to satisfy the driver."""
-    ascent, point = _Ascent(objective.shard, start, control.random), None
+    ascent, point = _Ascent(cast(ClassShard, objective.shard), start, control.random), None
     while True:
         for _ in range(_MOST_ROUNDS):
             ascent.run_round()
@@ -52,24 +53,29 @@ def dual(objective: Objective, start: Floats, control: Control) -> Iterator[Step
 class _Ascent:
     """The dual point, the parameters `w` that go with it, and their proximal centres."""
 
-    def __init__(self, shard: Shard, start: Floats, random: np.random.Generator) -> None:
+    def __init__(self, shard: ClassShard, start: Floats, random: np.random.Generator) -> None:
         self.shard, self.w, self.random = shard, start, random
         self.weights, self.errors = start[: shard.n_weights], shard.new_errors()
         self.b = start[shard.n_weights :] if shard.intercept else np.zeros(shard.k)
         self.b_centre, self.b_previous = self.b.copy(), self.b.copy()
 
-        self.damping, self.pushed, measured = _column_damping(shard), shard.matrix, shard.matrix
+        self.damping, self.pushed, measured = _column_damping(shard), shard, shard
         if self.damping is not None:
-            self.pushed, measured = map(shard.matrix.scaled, (self.damping, np.sqrt(self.damping)))
-        self.rows = kernels.new_rows(shard.cost, measured.squared_norms)
-        q = dot(shard.cost, measured.squared_norms)
+            self.pushed = shard.with_matrix(shard.matrix.scaled(self.damping))
+            measured = shard.with_matrix(shard.matrix.scaled(np.sqrt(self.damping)))
+            self.damping = shard.spread(self.damping)
+        norms = measured.squared_norms()
+        self.norms_by_class = norms if norms.shape[1] > 1 else None
+        norms = norms.max(axis=1) if norms.shape[1] > 1 else norms[:, 0]
+        self.rows = kernels.new_rows(shard.cost, norms)
+        q = dot(shard.cost, norms)
         self.bias = _intercept_bias(shard, q / shard.total_cost)
         self.t = min(1.0, _FIRST_Q * len(self.rows) / q) if q else 1.0
 
         self.centre: Floats | None = None  # of the weights; not needed while t is 1
         self.rounds, self.relative_gap, self.slow, self.overshot = 0, np.inf, False, False
         if self.weights.any():
-            self._resume(shard.cost * measured.squared_norms)
+            self._resume(shard.cost * norms)
         self._place_centre()
 
     def _place_centre(self) -> None:
@@ -101,10 +107,11 @@ class _Ascent:
         order = kernels.plan(self.rows, self.rounds, int(self.random.integers(2**63)))
         sweep = partial(
             kernels.sweep,
-            shard.matrix.rows,
+            shard.rows,
             self.pushed.rows,
             shard.link,
             self.rows,
+            self.norms_by_class,
             self.errors,
             self.weights,
             self.b,
@@ -128,8 +135,10 @@ class _Ascent:
 
         gap = uphill = 0.0
         if self.centre is not None:
-            tables = map(self.shard.table, (self.weights, self.centre, self.previous))
-            gap, uphill = kernels.recentre(*tables, self.damping, t, self.t, momentum)
+            w, centre, previous = map(self.shard.table, (self.weights, self.centre, self.previous))
+            ones = np.broadcast_to(1.0, len(w))
+            damping = ones if self.damping is None else self.damping
+            gap, uphill = kernels.recentre(w, centre, previous, damping, ones, t, self.t, momentum)
         if self.shard.intercept:
             pull, moved = (self.b - self.b_centre) / t, self.b - self.b_previous
             gap += float(pull @ (pull / self.bias))
@@ -139,7 +148,7 @@ class _Ascent:
         return gap
 
 
-def _intercept_bias(shard: Shard, mean_squared_norm: float) -> Floats:
+def _intercept_bias(shard: ClassShard, mean_squared_norm: float) -> Floats:
     """Return each intercept's squared value as a feature.
 
     A small share of the rows' own barely stiffens them. A rare class needs more: its intercept
@@ -147,12 +156,12 @@ def _intercept_bias(shard: Shard, mean_squared_norm: float) -> Floats:
     """
     if not shard.intercept:
         return np.zeros(shard.k)
-    costs, rows = shard.class_costs(), np.bincount(shard.labels, shard.cost > 0)
+    costs, rows = shard.C * shard.responses.class_weights, shard.responses.by_class(shard.cost > 0)
     bias = np.maximum(0.05 * mean_squared_norm, 2 * mean_squared_norm / rows + 4 / costs)
     return bias if shard.k > 1 else bias.max(keepdims=True)
 
 
-def _column_damping(shard: Shard) -> Floats | None:
+def _column_damping(shard: ClassShard) -> Floats | None:
     """Find columns whose values dwarf the others', and the factors on t that level them."""
     magnitudes = shard.matrix.magnitudes
     typical = np.median(magnitudes[:: 1 + len(magnitudes) // 1000])
@@ -164,6 +173,8 @@ def _column_damping(shard: Shard) -> Floats | None:
 
 
 def _refusal(objective: Objective) -> str | None:
+    if not isinstance(objective.shard, ClassShard):
+        return "it needs each example to be one row, not a group of candidates. Use 'newton-cg'."
     return None if objective.penalty else "it needs an L2 penalty. Use a finite C, or 'newton-cg'."
 
 

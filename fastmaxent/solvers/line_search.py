@@ -1,5 +1,7 @@
 """The step length along a descent direction."""
 
+from math import inf
+
 from .._kernels.vectors import dot
 from ..arrays import Floats
 from ..objective import ROUNDING, Objective, Point
@@ -25,7 +27,7 @@ def backtrack(
         w += point.w
         trial = objective.at(w)
         change = trial.value - point.value
-        if abs(change) <= ROUNDING * point.value:
+        if abs(change) <= ROUNDING * abs(point.value):
             new_slope = dot(trial.gradient, direction)
             if new_slope <= -0.8 * slope:
                 return trial
@@ -36,3 +38,33 @@ def backtrack(
             fraction = 0.5 * length * slope / (length * slope - change)
         length *= min(fraction, 0.5) if fraction > 0.1 else 0.1
     return None
+
+
+def minimise_along(
+    objective: Objective, point: Point, direction: Floats, length: float, flatness: float
+) -> tuple[Point, float] | None:
+    """Find a lower point where the slope is at most `flatness` of what it was, and its length.
+
+    These are the strong Wolfe conditions. The slope rises along the line, as the objective is
+    convex, so secants within a bracket find such a point.
+    """
+    slope = dot(point.gradient, direction)
+    if not slope < 0:
+        return None
+    (low, low_slope), (high, high_slope), best = (0.0, slope), (inf, inf), None
+    for _ in range(_MOST_TRIALS):
+        trial = objective.at(point.w + length * direction)
+        new_slope = dot(trial.gradient, direction)
+        lower = trial.value - point.value <= ROUNDING * abs(point.value)
+        if lower and abs(new_slope) <= -flatness * slope:
+            return trial, length
+        if lower and new_slope < 0:
+            (low, low_slope), best = (length, new_slope), (trial, length)
+        else:
+            high, high_slope = length, new_slope
+        if high == inf:
+            length *= min(slope / (slope - low_slope), 10) if low_slope > slope else 10
+        else:
+            fraction = low_slope / (low_slope - high_slope) if high_slope > 0 else 0
+            length = low + (high - low) * min(max(fraction, 0.1), 0.9)
+    return best

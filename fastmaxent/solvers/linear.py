@@ -48,7 +48,7 @@ def cholesky_direction(objective: Objective, point: Point) -> Floats:
 
 def cholesky_work(objective: Objective) -> float:
     """Estimate the time of `cholesky_direction`, in the units of `Shard.work`."""
-    shard, size = objective.shard, objective.size
+    shard, size = objective.shard, objective.shard.full_size
     pairs = max(1, shard.k * (shard.k - 1) // 2)
     return shard.matrix.gram_work(pairs) + 50 * pairs * len(shard.cost) + size**2 * (size / 6 + 150)
 

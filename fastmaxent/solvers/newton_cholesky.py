@@ -25,11 +25,11 @@ def newton_cholesky(
         if (moved := backtrack(objective, point, direction)) is None:
             return
         point = moved
-        gaining = 1e-17 * point.value < decrement < previous / 4
+        gaining = 1e-17 * abs(point.value) < decrement < previous / 4
         yield Step(point, SOLVER.name, provisional=polish and gaining)
         previous = decrement
 
 
 SOLVER: Solver = Solver(
-    "newton-cholesky", newton_cholesky, max_iter=200, memory=lambda f: 4.0 * f.size**2
+    "newton-cholesky", newton_cholesky, max_iter=200, memory=lambda f: 4.0 * f.shard.full_size**2
 )

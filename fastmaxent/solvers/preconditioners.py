@@ -1,10 +1,13 @@
 """Approximate inverses of the Hessian, which free the solvers from the columns' scales."""
 
+from typing import cast
+
 import numpy as np
 from scipy.linalg import eigh
 from scipy.linalg.lapack import dtrtri
 
 from ..arrays import Array, Floats
+from ..data.classes import ClassShard
 from ..data.dense import DenseMatrix
 from ..objective import Objective, Point
 from .linear import Preconditioner, scaled_cholesky
@@ -33,14 +36,21 @@ def preconditioner_memory(objective: Objective) -> float:
 
 def affords_kronecker(objective: Objective) -> bool:
     """Tell whether the columns are few enough for `kronecker`."""
+    if not objective.shard.all_pairs:
+        return False
     budget = max(_AFFORDABLE_PASSES * objective.shard.work, _AFFORDABLE_WORK)
     return objective.shard.matrix.shape[1] <= _MOST_COLUMNS and _kronecker_work(objective) <= budget
 
 
+def inverse_diagonal(objective: Objective, point: Point) -> Floats:
+    """Return the reciprocals of the Hessian's diagonal; about 0 for a weight with no curvature."""
+    diagonal = objective.hessian_diagonal(point)
+    return np.reciprocal(diagonal, out=diagonal, where=diagonal > 1e-280)
+
+
 def diagonal(objective: Objective, point: Point) -> Preconditioner:
     """Divide by the Hessian's diagonal."""
-    inverse = objective.hessian_diagonal(point)
-    np.reciprocal(inverse, out=inverse, where=inverse > 1e-280)
+    inverse = inverse_diagonal(objective, point)
     return lambda v: objective.centre(inverse * v)
 
 
@@ -54,11 +64,11 @@ def kronecker(objective: Objective, point: Point) -> Preconditioner:
     Along an eigenvector of B with eigenvalue β the matrix is βG + Λ. One basis T serves every β:
     if T'(β₀G + Λ)T = I and T'β₀GT = diag θ, the inverse is T diag(1 / (1 + (β/β₀ − 1) θ)) T'.
     """
-    shard, k = objective.shard, objective.shard.k
+    shard, k = cast(ClassShard, objective.shard), objective.shard.k
     weights = shard.cost * np.einsum("ik->i", shard.variances(point.errors))
     if not weights.sum() > 1e-280:
         return diagonal(objective, point)
-    gram = _sampled_gram(objective, point, weights)
+    gram = _sampled_gram(shard, _sample_size(objective), point, weights)
     beta, classes = np.linalg.eigh(shard.link_curvature(point.errors))
     if k > 1:  # leave out the direction that adds the same to every class
         beta, classes = np.maximum(beta[1:], 1e-12 * beta[-1]), classes[:, 1:]
@@ -98,9 +108,9 @@ def _kronecker_work(objective: Objective) -> float:
     return shard.matrix.gram_work(1) * _sample_size(objective) / n + factoring
 
 
-def _sampled_gram(objective: Objective, point: Point, weights: Floats) -> Floats:
+def _sampled_gram(shard: ClassShard, size: int, point: Point, weights: Floats) -> Floats:
     """Estimate the weighted mean of x x' from rows drawn in proportion to their weights."""
-    shard, size, total = objective.shard, _sample_size(objective), weights.sum()
+    total = weights.sum()
     if size == len(weights):
         return shard.grams(weights[:, None] / total)[0]
     # The golden ratio's multiples cover (0, 1) evenly, yet fall in step with no period in the data.

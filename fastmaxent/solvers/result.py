@@ -1,8 +1,9 @@
 """What a fit reports."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,11 +15,12 @@ class StopReason(StrEnum):
     MAX_ITER = "max_iter"
     CALLBACK = "callback"
     STALLED = "stalled"
+    DIVERGED = "diverged"
     SEPARATION = "separation"
 
 
 class Iteration(NamedTuple):
-    """One line of the trace, and what a callback is given.
+    """One line of the trace.
 
     `log_likelihood` is weighted by the sample weights, and `time` is in seconds since the solver
     started.
@@ -29,6 +31,16 @@ class Iteration(NamedTuple):
     log_likelihood: float
     gradient_norm: float
     time: float
+
+
+class Progress(Iteration):
+    """What a callback is given: the line of the trace, and a way to see the weights.
+
+    During the callback, `weights()` returns the coefficients, of shape (outputs, features) and
+    perhaps sparse, and the intercepts. The solver may overwrite them afterwards.
+    """
+
+    weights: Callable[[], Any]
 
 
 TRACE = np.dtype([(name, int if name == "iteration" else float) for name in Iteration._fields])
@@ -81,6 +93,10 @@ _MESSAGES = {
     StopReason.STALLED: (
         "The fit did not converge: rounding stopped its progress {}. "
         "Raise tol, lower C, or use solver='auto'."
+    ),
+    StopReason.DIVERGED: (
+        "The fit diverged {}: the next step left the objective above its start. "
+        "Lower learning_rate, or leave it unset for a line search."
     ),
     StopReason.SEPARATION: (
         "No finite optimum exists: the features separate the classes in some or all rows, so the "

@@ -1,0 +1,146 @@
+"""Choice among candidates, with any feature function."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..arrays import Array, Floats
+from ..data.candidates import Groups, likeliest_rows
+from ..data.threads import Workers
+from ..data.validation import as_matrix, as_offset, as_row_weights
+from ..inspection import Assessment, Contribution, Expectations, contributions
+from ..solvers.driver import Callback
+from .base import AtOneC, Estimator, as_numbers
+
+
+class Chooser(Estimator):
+    """A model in which each row is one candidate of an example."""
+
+    def fit(
+        self,
+        F: Any,
+        y: Any,
+        groups: Any = None,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        callback: Callback | None = None,
+    ) -> Self:
+        """Fit the model. If this raises or is interrupted, an earlier fit stays as it was.
+
+        Parameters
+        ----------
+        F : array, sparse matrix or DataFrame of shape (n_rows, n_features)
+            f(x, y), with a row for each candidate of each example, in any order.
+        y : array of shape (n_rows,)
+            How often each was chosen: 0 and 1, counts or fractions.
+        groups : array of shape (n_rows,)
+            Any hashable name of each row's example.
+        sample_weight : array of shape (n_rows,), optional
+            Multiplies y.
+        offset : array of shape (n_rows,), optional
+            Fixed numbers that are added to the scores.
+        callback : callable, optional
+            Called with a `Progress` after each iteration. Returning True stops the fit.
+        """
+        with Workers(self.n_threads) as workers:
+            matrix = as_matrix(as_numbers(F), workers)
+            examples = Groups(groups, n := matrix.shape[0])
+            responses = examples.responses(y, sample_weight, as_offset(offset, n, 1))
+            if examples.order is not None:  # checked first, so that errors name the user's rows
+                matrix = matrix.checked().take(examples.order)
+            fit = self._solve(self._problem(F, matrix, responses), callback)
+        self._keep(F, fit)
+        self._warn()
+        return self
+
+    def decision_function(self, F: Any, offset: Any = None) -> Floats:
+        """Return each row's score."""
+        return self._model().scores(self._matrix(F), offset)[:, 0]
+
+    def predict_proba(self, F: Any, groups: Any = None, offset: Any = None) -> Floats:
+        """Return each row's probability among its example's."""
+        return self._normalised(F, groups, offset, log=False)[0]
+
+    def predict_log_proba(self, F: Any, groups: Any = None, offset: Any = None) -> Floats:
+        """Return the logarithms of `predict_proba`."""
+        return self._normalised(F, groups, offset, log=True)[0]
+
+    def predict(self, F: Any, groups: Any = None, offset: Any = None) -> Array:
+        """Mark each example's likeliest row with True; the first, if there is a tie."""
+        scores = self.decision_function(F, offset)
+        examples, chosen = Groups(groups, len(scores)), np.zeros(len(scores), bool)
+        chosen[likeliest_rows(examples.sort(scores), examples.starts)] = True
+        return examples.unsort(chosen)
+
+    def score(self, F: Any, y: Any, groups: Any = None, offset: Any = None) -> float:
+        """Return the share of the choices that fell on the predicted rows."""
+        predicted = self.predict(F, groups, offset)
+        return float(np.average(predicted, weights=as_row_weights(y, len(predicted), "y")))
+
+    def log_likelihood(self, F: Any, y: Any, groups: Any = None, offset: Any = None) -> float:
+        """Return the sum of y · log P(row | example), in nats."""
+        return self._assess(F, y, groups, offset).log_likelihood()
+
+    def conditional_entropy(
+        self, F: Any, y: Any = None, groups: Any = None, offset: Any = None
+    ) -> float:
+        """Return the mean entropy of the examples' distributions, weighted by y if it is given."""
+        return self._assess(F, y, groups, offset).conditional_entropy()
+
+    def expectations(self, F: Any, y: Any, groups: Any = None, offset: Any = None) -> Expectations:
+        """Return each feature's mean in the data and under the model; equal if unpenalised."""
+        observed, model = self._assess(F, y, groups, offset).expectations(1)
+        return Expectations(observed[0], model[0])
+
+    def explain(self, F: Any) -> list[Contribution]:
+        """List what each feature adds to one example's rows' scores, the most telling first."""
+        rows, model = self._matrix(F), self._model()
+        model.scores(rows)  # which validates them
+        return contributions(rows, model.coef, self._feature_names(), per_row=True)
+
+    def _shaped(self, coef: Floats) -> Floats:
+        return coef[0]
+
+    def _normalised(self, F: Any, groups: Any, offset: Any, log: bool) -> tuple[Floats, Groups]:
+        scores = self.decision_function(F, offset)
+        examples = Groups(groups, len(scores))
+        scores = examples.sort(scores)
+        self._model().normalise(scores, examples.starts, log)
+        return examples.unsort(scores), examples
+
+    def _assess(self, F: Any, y: Any, groups: Any, offset: Any) -> Assessment:
+        log_p, examples = self._normalised(F, groups, offset, log=True)
+        counts = as_row_weights(y, len(log_p), "y")
+        totals = examples.unsort(examples.totals(examples.sort(counts)))
+        totals = np.ones(len(log_p)) if y is None else totals
+        return Assessment(self._matrix(F), log_p[:, None], counts[:, None], totals[:, None])
+
+
+@dataclass(repr=False, eq=False)
+class CandidateModel(AtOneC, Chooser):
+    """The general maximum-entropy model, P(y | x) = exp(w · f(x, y)) / Z(x).
+
+    Each example has its own candidates, as in reranking, discrete choice and MaxEnt grammars.
+    `candidates_from_functions` builds the input from Python functions f(x, y).
+
+    It takes the options of `LogisticRegression` by keyword, except `fit_intercept` and
+    `class_weight`, and any solver but "dual".
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+    n_iter_, result_, n_features_in_, feature_names_in_
+        As for `LogisticRegression`.
+
+    Examples
+    --------
+    >>> import fastmaxent as fm
+    >>> price, bought, shopper = [[3], [5], [4], [2], [6]], [1, 0, 0, 1, 0], [0, 0, 1, 1, 1]
+    >>> model = fm.CandidateModel().fit(price, bought, groups=shopper)
+    >>> model.predict([[9], [7]], groups=["new", "new"]).tolist()
+    [False, True]
+    """
+
+    C: float = 1.0

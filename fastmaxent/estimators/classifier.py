@@ -1,0 +1,165 @@
+"""What the classifiers share: labels, fitting, prediction and inspection."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags, column_or_1d
+
+from ..arrays import Array, Floats
+from ..data.labels import as_label_array, class_responses, encode_labels, weigh_classes
+from ..data.threads import Workers
+from ..data.validation import as_matrix, as_offset, as_row_weights
+from ..inspection import Assessment, Contribution, Expectations, contributions
+from ..solvers.driver import Callback
+from .base import Estimator, as_flag, as_numbers
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Classifier(ClassifierMixin, Estimator):
+    """A model in which each row is an example with a class."""
+
+    fit_intercept: bool = True
+    class_weight: dict[Any, float] | str | None = None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        callback: Callback | None = None,
+    ) -> Self:
+        """Fit the model. If this raises or is interrupted, an earlier fit stays as it was.
+
+        Parameters
+        ----------
+        X : n_samples rows of features, in a form that the class describes.
+        y : array of shape (n_samples,) or (n_samples, n_classes)
+            Class labels, or a count or probability for each class.
+        sample_weight : array of shape (n_samples,), optional
+            A weight of 2 means the same as repeating the row.
+        offset : array with the shape of `decision_function`'s result, optional
+            Fixed numbers that are added to the scores.
+        callback : callable, optional
+            Called with a `Progress` after each iteration. Returning True stops the fit.
+        """
+        if y is None:
+            raise ValueError("fit requires y to be passed, but the target y is None.")
+        with Workers(self.n_threads) as workers:
+            numbers, shape, learnt = self._read(X, sample_weight)
+            matrix = as_matrix(numbers, workers)
+            classes, outcomes = self._encode(y)
+            weights = as_row_weights(sample_weight, matrix.shape[0])
+            responses = class_responses(
+                outcomes, len(classes), weights, shape.get("observed_only", False)
+            )
+            responses = weigh_classes(self.class_weight, classes, responses)
+            responses = replace(responses, offset=as_offset(offset, len(weights), responses.k))
+            intercept = as_flag(self.fit_intercept, "fit_intercept")
+            fit = self._solve(
+                self._problem(X, matrix, responses, intercept=intercept, **shape), callback
+            )
+        self._keep(X, fit)
+        self.classes_, self.intercept_ = classes, fit.intercept
+        self.__dict__.update(learnt)
+        self._warn()
+        return self
+
+    def decision_function(self, X: Any, offset: Any = None) -> Floats:
+        """Return each class's score; with two classes, the log-odds of ``classes_[1]``."""
+        scores = self._model().class_scores(self._matrix(X), offset)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict(self, X: Any, offset: Any = None) -> Array:
+        """Return each row's likeliest class."""
+        places = self._model().class_scores(self._matrix(X), offset).argmax(axis=1)
+        return self.classes_[places]
+
+    def predict_proba(self, X: Any, offset: Any = None) -> Floats:
+        """Return the probabilities of `classes_`, a row for each row of X."""
+        return self._model().probabilities(self._matrix(X), offset)
+
+    def predict_log_proba(self, X: Any, offset: Any = None) -> Floats:
+        """Return the logarithms of `predict_proba`, accurate even where that rounds to 0 or 1."""
+        return self._model().probabilities(self._matrix(X), offset, log=True)
+
+    def log_likelihood(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None
+    ) -> float:
+        """Return the sum of log P(y | x) over the rows, in nats."""
+        return self._assess(X, y, sample_weight, offset).log_likelihood()
+
+    def conditional_entropy(self, X: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """Return the mean entropy of P(· | x) over the rows, in nats."""
+        return self._assess(X, None, sample_weight, offset).conditional_entropy()
+
+    def expectations(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None
+    ) -> Expectations:
+        """Return each feature's mean in the data and under the model; equal if unpenalised."""
+        return self._assess(X, y, sample_weight, offset).expectations(self._model().k)
+
+    def explain(self, row: Any) -> list[Contribution]:
+        """List what each feature of one row adds to its scores, the most telling first.
+
+        Together with `intercept_` they add up to the scores, one for each row of `coef_`.
+        """
+        X, model = self._matrix(self._one_row(row)), self._model()
+        if len(model.scores(X)) != 1:
+            raise ValueError(f"explain takes one row, but was given {X.shape[0]}.")
+        return contributions(X, model.coef, self._feature_names(), per_row=False)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _read(self, X: Any, sample_weight: Any) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+        """Return training rows as numbers, options for their Problem, and attributes to keep."""
+        return as_numbers(X), {}, {}
+
+    def _one_row(self, row: Any) -> Any:
+        if np.ndim(row) != 1:
+            return row
+        return (
+            row.to_frame().T
+            if hasattr(row, "to_frame")
+            else row.reshape(1, -1)
+            if hasattr(row, "reshape")
+            else [row]
+        )
+
+    def _encode(self, y: Any) -> tuple[Array, Array]:
+        """Return the classes, and each row's place among them or its count for each."""
+        array = as_label_array(y)
+        if array.ndim == 2 and array.shape[1] > 1:
+            return np.asarray(getattr(y, "columns", range(array.shape[1]))), array
+        return encode_labels(array if array.ndim == 1 else column_or_1d(array, warn=True))
+
+    def _output_names(self) -> Sequence[Any]:
+        return self.classes_[-self._model().k :].tolist()
+
+    def _assess(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Assessment:
+        X = self._matrix(X)
+        log_p = self._model().probabilities(X, offset, log=True)
+        weights = as_row_weights(sample_weight, len(log_p))
+        counts = np.zeros_like(log_p)
+        if y is not None:
+            classes, outcomes = self._encode(y)
+            responses = class_responses(outcomes, len(classes), weights, softmax=True)
+            weights, place = (
+                responses.weights,
+                {label: c for c, label in enumerate(self.classes_.tolist())},
+            )
+            for label in classes.tolist():
+                if label not in place:
+                    raise ValueError(
+                        f"y has the label {label!r}, which the model was not fitted to."
+                    )
+            shares = responses.targets() if len(classes) > 1 else 1.0
+            counts[:, [place[label] for label in classes.tolist()]] = weights[:, None] * shares
+        return Assessment(X, log_p, counts, weights[:, None])

@@ -1,0 +1,183 @@
+"""From named features, and from feature functions, to matrices."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ._kernels.encoding import Encoder
+from .arrays import Array, Floats
+
+
+class Bucket(NamedTuple):
+    """The values of a numeric feature from `low` up to, but not including, `high`."""
+
+    low: float
+    high: float
+
+    def __repr__(self) -> str:
+        return f"[{self.low:g}, {self.high:g})"
+
+
+class Vocabulary:
+    """The columns of rows that are dicts or lists of strings.
+
+    A string in a list counts 1 each time, and a number in a dict counts its value. Any other
+    value in a dict is a category: the feature is (name, value). Unknown features are ignored.
+    """
+
+    def __init__(self) -> None:
+        self._names: dict[Hashable, int] = {}
+        self._categories: dict[Hashable, dict[Hashable, int]] = {}
+        self._edges: dict[int, Floats] = {}  # of the buckets of each numeric column
+        self._width = 0  # before any column is cut into buckets
+
+    @classmethod
+    def learn(
+        cls, rows: Iterable[Any], min_count: int = 1, n_bins: int | None = None, counted: Any = None
+    ) -> tuple[Self, csr_array]:
+        """Read rows once; return their vocabulary and their matrix.
+
+        Features in fewer than `min_count` rows are dropped, and numeric ones are cut into at most
+        `n_bins` buckets at their quantiles. Both look only at rows where `counted` is not zero.
+        """
+        if not (isinstance(min_count, Integral) and min_count >= 1):
+            raise ValueError(f"min_count must be a positive integer, not {min_count!r}.")
+        if n_bins is not None and not (isinstance(n_bins, Integral) and n_bins >= 2):
+            raise ValueError(f"n_bins must be None or an integer of 2 or more, not {n_bins!r}.")
+        self = cls()
+        encoder = Encoder(self._names, self._categories, 0, learn=True)
+        X = _encode(encoder, rows)
+        if not X.shape[0]:
+            raise ValueError("X has no rows. A generator can be read only once.")
+        self._width, numeric = X.shape[1], encoder.numeric_columns()
+        seen = X[np.flatnonzero(counted)] if np.shape(counted) == X.shape[:1] else X
+        if min_count > 1 or n_bins:
+            seen = seen.tocsc()
+            seen.sum_duplicates()
+            kept = np.flatnonzero(np.diff(seen.indptr) >= min_count)
+            for j in np.intersect1d(numeric, kept) if n_bins else ():
+                self._edges[int(j)] = _quantiles(
+                    seen.data[seen.indptr[j] : seen.indptr[j + 1]], n_bins or 0
+                )
+            if len(kept) < self._width:
+                X = X[:, kept]
+                self._keep(kept)
+        if not self._width:
+            raise ValueError(f"No feature is in min_count={min_count} or more rows of X.")
+        return self, self._cut(X)
+
+    def transform(self, rows: Iterable[Any]) -> csr_array:
+        """Return the matrix of some rows."""
+        return self._cut(_encode(Encoder(self._names, self._categories, self._width, False), rows))
+
+    def features(self) -> list[Hashable]:
+        """List each column's feature: a name, a (name, category) or a (name, Bucket)."""
+        whole: list[Hashable] = [None] * self._width
+        for name, column in self._names.items():
+            whole[column] = name
+        for name, values in self._categories.items():
+            for value, column in values.items():
+                whole[column] = name, value
+        features: list[Hashable] = []
+        for column, feature in enumerate(whole):
+            if column in self._edges:
+                edges = [-np.inf, *self._edges[column].tolist(), np.inf]
+                features += [(feature, bucket) for bucket in map(Bucket, edges, edges[1:])]
+            else:
+                features.append(feature)
+        return features
+
+    def _keep(self, columns: Array) -> None:
+        place = dict(zip(columns.tolist(), range(len(columns)), strict=True))
+
+        def renumbered(mapping: dict[Hashable, int]) -> dict[Hashable, int]:
+            return {key: place[column] for key, column in mapping.items() if column in place}
+
+        self._names, self._width = renumbered(self._names), len(columns)
+        categories = {name: renumbered(values) for name, values in self._categories.items()}
+        self._categories = {name: values for name, values in categories.items() if values}
+        self._edges = {place[column]: edges for column, edges in self._edges.items()}
+
+    def _cut(self, X: csr_array) -> csr_array:
+        """Replace each number of a bucketed column by a 1 in its bucket's column."""
+        if not self._edges:
+            return X
+        widths = np.ones(self._width, np.intp)
+        widths[list(self._edges)] += [len(edges) for edges in self._edges.values()]
+        indices, data = (widths.cumsum() - widths)[X.indices], X.data.copy()
+        order = X.indices.argsort()
+        bounds = X.indices[order].searchsorted([[column, column + 1] for column in self._edges])
+        for (first, last), edges in zip(bounds, self._edges.values(), strict=True):
+            entries = order[first:last]
+            indices[entries] += edges.searchsorted(data[entries], side="right")
+            data[entries] = 1
+        return csr_array((data, indices, X.indptr), (X.shape[0], int(widths.sum())))
+
+
+def _encode(encoder: Encoder, rows: Any) -> csr_array:
+    if isinstance(rows, Mapping | str) or not isinstance(rows, Iterable):
+        raise ValueError(f"X must be an iterable of rows, not a {type(rows).__name__}. Try [X].")
+    if hasattr(rows, "columns") and hasattr(rows, "to_dict"):
+        rows = rows.to_dict("records")
+    data, indices, indptr = encoder.encode(rows)
+    if len(data) < 2**31:  # or SciPy would widen the indices to match
+        indptr = indptr.astype(np.int32)
+    return csr_array((data, indices, indptr), (len(indptr) - 1, encoder.n_columns))
+
+
+def _quantiles(values: Floats, n_bins: int) -> Floats:
+    """Return cuts that share out the values evenly, and leave no bucket empty."""
+    ordered = np.sort(values)
+    cuts = ordered[np.arange(1, n_bins) * len(ordered) // n_bins]
+    # A value that fills the lowest quantile is cut from above, since nothing lies under it.
+    above_least = ordered[min(ordered.searchsorted(ordered[0], side="right"), len(ordered) - 1)]
+    cuts = np.unique(np.maximum(cuts, above_least))
+    return cuts[cuts > ordered[0]]
+
+
+def candidates_from_functions(
+    functions: Sequence[Callable[[Any, Any], float]],
+    labels: Sequence[Any],
+    examples: Iterable[Any],
+    answers: Iterable[Any] | None = None,
+) -> tuple[csr_array, Floats | None, Array]:
+    """Evaluate feature functions f(x, y) on every example with every label.
+
+    Returns
+    -------
+    F, y, groups
+        The arguments of `CandidateModel.fit`, with a row for each label of each example in turn.
+        y is None unless `answers` gives each example's true label.
+    """
+    labels, examples = list(labels), list(examples)
+    values, columns, starts = [], [], [0]
+    for number, example in enumerate(examples):
+        for label in labels:
+            for column, function in enumerate(functions):
+                value = function(example, label)
+                if not isinstance(value, int | float | np.number | np.bool_) or not np.isfinite(
+                    value
+                ):
+                    raise ValueError(
+                        f"Feature function {column} gave {value!r} for example {number} and label "
+                        f"{label!r}; it must give a finite number or a bool."
+                    )
+                if value:
+                    values.append(float(value))
+                    columns.append(column)
+            starts.append(len(values))
+    F = csr_array((values, np.array(columns, int), starts), (len(starts) - 1, len(functions)))
+    groups = np.arange(len(examples)).repeat(len(labels))
+    if answers is None:
+        return F, None, groups
+    answers, y = list(answers), np.zeros((len(examples), len(labels)))
+    if len(answers) != len(examples):
+        raise ValueError(f"There are {len(examples)} examples, but {len(answers)} answers.")
+    for number, answer in enumerate(answers):
+        if answer not in labels:
+            raise ValueError(f"The answer {answer!r} of example {number} is not one of the labels.")
+        y[number, labels.index(answer)] = 1
+    return F, y.ravel(), groups
