@@ -1,6 +1,8 @@
 """From named features, and from feature functions, to matrices."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import repeat
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -21,6 +23,25 @@ class Bucket(NamedTuple):
         return f"[{self.low:g}, {self.high:g})"
 
 
+@dataclass(frozen=True)
+class EncodedRows:
+    """Rows of named features that are a matrix already, as a file's reader gives them.
+
+    Attributes
+    ----------
+    matrix : the values.
+    features : each column's name, or (name, category).
+    numeric : the columns that hold quantities, which `n_bins` may cut into buckets.
+    """
+
+    matrix: csr_array
+    features: Sequence[Any]
+    numeric: Array
+
+    def __len__(self) -> int:
+        return int(self.matrix.shape[0])
+
+
 class Vocabulary:
     """The columns of rows that are dicts or lists of strings.
 
@@ -36,7 +57,7 @@ class Vocabulary:
 
     @classmethod
     def learn(
-        cls, rows: Iterable[Any], min_count: int = 1, n_bins: int | None = None, counted: Any = None
+        cls, rows: Any, min_count: int = 1, n_bins: int | None = None, counted: Any = None
     ) -> tuple[Self, csr_array]:
         """Read rows once; return their vocabulary and their matrix.
 
@@ -48,11 +69,15 @@ class Vocabulary:
         if n_bins is not None and not (isinstance(n_bins, Integral) and n_bins >= 2):
             raise ValueError(f"n_bins must be None or an integer of 2 or more, not {n_bins!r}.")
         self = cls()
-        encoder = Encoder(self._names, self._categories, 0, learn=True)
-        X = _encode(encoder, rows)
+        if isinstance(rows, EncodedRows):
+            self._adopt(rows.features)
+            X, numeric = rows.matrix, rows.numeric
+        else:
+            encoder = Encoder(self._names, self._categories, 0, learn=True)
+            X, numeric = _encode(encoder, rows), encoder.numeric_columns()
         if not X.shape[0]:
             raise ValueError("X has no rows. A generator can be read only once.")
-        self._width, numeric = X.shape[1], encoder.numeric_columns()
+        self._width = X.shape[1]
         seen = X[np.flatnonzero(counted)] if np.shape(counted) == X.shape[:1] else X
         if min_count > 1 or n_bins:
             seen = seen.tocsc()
@@ -69,8 +94,35 @@ class Vocabulary:
             raise ValueError(f"No feature is in min_count={min_count} or more rows of X.")
         return self, self._cut(X)
 
-    def transform(self, rows: Iterable[Any]) -> csr_array:
+    @classmethod
+    def from_state(cls, state: dict[str, Any], n_features: int) -> Self:
+        """Undo `state`, and check that the result has `n_features` columns."""
+        self = cls()
+        self._names = dict(zip(*state["names"], strict=True))
+        for name, values in state["categories"].items():
+            self._categories[name] = dict(zip(*values, strict=True))
+        self._edges = state["edges"]
+        columns = [j for part in (self._names, *self._categories.values()) for j in part.values()]
+        self._width = len(columns)
+        if not np.array_equal(np.sort(columns), np.arange(self._width)) or n_features != (
+            self._width + sum(map(len, self._edges.values()))
+        ):
+            raise ValueError("the vocabulary does not match the weights")
+        return self
+
+    def state(self) -> dict[str, Any]:
+        """Return what a model file holds: keys and their columns, and the buckets' edges."""
+
+        def lists(columns: dict[Hashable, int]) -> list[list[Any]]:
+            return [list(columns), list(columns.values())]
+
+        categories = {name: lists(values) for name, values in self._categories.items()}
+        return {"names": lists(self._names), "categories": categories, "edges": self._edges}
+
+    def transform(self, rows: Iterable[Any] | EncodedRows) -> csr_array:
         """Return the matrix of some rows."""
+        if isinstance(rows, EncodedRows):
+            return self._cut(self._renumbered(rows))
         return self._cut(_encode(Encoder(self._names, self._categories, self._width, False), rows))
 
     def features(self) -> list[Hashable]:
@@ -89,6 +141,25 @@ class Vocabulary:
             else:
                 features.append(feature)
         return features
+
+    def _adopt(self, features: Sequence[Any]) -> None:
+        for column, feature in enumerate(features):
+            if type(feature) is tuple:
+                self._categories.setdefault(feature[0], {})[feature[1]] = column
+            else:
+                self._names[feature] = column
+
+    def _renumbered(self, rows: EncodedRows) -> csr_array:
+        """Move the entries to this vocabulary's columns, and drop those that have none."""
+        places = np.fromiter(map(self._names.get, rows.features, repeat(-1)), np.int32)
+        for j in np.flatnonzero(places < 0).tolist():
+            if type(feature := rows.features[j]) is tuple:
+                places[j] = self._categories.get(feature[0], {}).get(feature[1], -1)
+        X = rows.matrix
+        indices = places[X.indices]
+        kept = np.flatnonzero(indices >= 0)
+        starts = kept.searchsorted(X.indptr).astype(X.indptr.dtype)
+        return csr_array((X.data[kept], indices[kept], starts), (len(rows), self._width))
 
     def _keep(self, columns: Array) -> None:
         place = dict(zip(columns.tolist(), range(len(columns)), strict=True))

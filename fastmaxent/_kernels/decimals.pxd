@@ -1,0 +1,1 @@
+cdef const char* read_decimal(const char* start, double* value) noexcept nogil

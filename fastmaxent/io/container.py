@@ -1,0 +1,126 @@
+"""The bytes of a model file: a preamble, a JSON document, raw arrays and a checksum.
+
+docs/file-formats.md specifies them. Every later version must still read what this one writes.
+"""
+
+import json
+import os
+import struct
+from collections.abc import Callable
+from datetime import date, datetime
+from decimal import Decimal
+from hashlib import sha256
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from .atomic import replacing
+from .source import FileError, FilePath
+
+VERSION = 1
+_MAGIC = b"\x89FMX\r\n\x1a\n"
+_PREAMBLE = struct.Struct("<8sQQQ")  # magic, version, bytes of JSON, bytes of arrays
+_CHECKSUM_SIZE = 32
+_ARRAY_KINDS = "biufSUmM"
+
+# Values that are written as text: their tag, and the functions to and from the text.
+_SPELT: dict[type, tuple[str, Callable[[Any], str], Callable[[str], Any]]] = {
+    float: ("float", repr, float),
+    bytes: ("bytes", bytes.hex, bytes.fromhex),
+    Decimal: ("decimal", str, Decimal),
+    datetime: ("datetime", datetime.isoformat, datetime.fromisoformat),
+    date: ("date", date.isoformat, date.fromisoformat),
+}
+_READERS: dict[str, Callable[[Any], Any]] = {
+    **{tag: read for tag, _, read in _SPELT.values()},
+    "tuple": tuple,
+    "frozenset": frozenset,
+    "dict": dict,
+    "objects": lambda items: np.fromiter(items, object, len(items)),
+}
+
+
+class Unsavable(ValueError):
+    """A value is of a type that the format cannot hold."""
+
+
+def write(document: Any, path: FilePath) -> None:
+    """Save nested plain values and arrays."""
+    arrays = bytearray()
+    text = json.dumps(encode(document, arrays), separators=(",", ":")).encode()
+    checksum = sha256()
+    with replacing(path) as stream:
+        for part in _PREAMBLE.pack(_MAGIC, VERSION, len(text), len(arrays)), text, arrays:
+            checksum.update(part)
+            stream.write(part)
+        stream.write(checksum.digest())
+
+
+def read(path: FilePath, build: Callable[[Any], Any]) -> Any:
+    """Check a file, and return what `build` makes of the document in it."""
+    name = os.fspath(path)
+    with open(path, "rb") as stream:
+        preamble = stream.read(_PREAMBLE.size)
+        if not preamble or not _MAGIC.startswith(preamble[: len(_MAGIC)]):
+            raise FileError(f"{name} is not a fastmaxent model.")
+        if len(preamble) < _PREAMBLE.size:
+            raise FileError(f"{name} is cut short.")
+        _, version, n_text, n_arrays = _PREAMBLE.unpack(preamble)
+        if version > VERSION:
+            raise FileError(
+                f"{name} is in version {version} of the model format, and this fastmaxent reads "
+                f"up to version {VERSION}. Upgrade fastmaxent."
+            )
+        rest = memoryview(stream.read())
+    if len(rest) < n_text + n_arrays + _CHECKSUM_SIZE:
+        raise FileError(f"{name} is cut short.")
+    checksum = sha256(preamble)
+    checksum.update(rest[: n_text + n_arrays])
+    if checksum.digest() != rest[n_text + n_arrays :]:
+        raise FileError(f"{name} is damaged: its checksum does not match its contents.")
+    arrays = rest[n_text : n_text + n_arrays]
+    try:
+        return build(json.loads(bytes(rest[:n_text]), object_hook=lambda v: _decode(v, arrays)))
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as e:
+        raise FileError(f"{name} does not hold a valid model: {e!r}") from None
+
+
+def encode(value: Any, arrays: bytearray) -> Any:
+    """Return a value as JSON holds it, and append the bytes of any arrays in it to `arrays`."""
+    if isinstance(value, np.generic) and value.dtype.kind in "biufSU":
+        value = value.item()
+    if value is None or type(value) in (bool, int, str) or (type(value) is float and isfinite(value)):
+        return value
+    if type(value) in _SPELT:
+        tag, spell, _ = _SPELT[type(value)]
+        return {tag: spell(value)}
+    if isinstance(value, list):
+        plain = set(map(type, value)) <= {str, int}  # a vocabulary may have millions
+        return value if plain else [encode(item, arrays) for item in value]
+    if isinstance(value, dict):
+        return {"dict": [encode(list(item), arrays) for item in value.items()]}
+    if isinstance(value, tuple | frozenset):
+        return {"tuple" if isinstance(value, tuple) else "frozenset": encode(list(value), arrays)}
+    if isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1:
+        return {"objects": encode(list(value), arrays)}
+    if isinstance(value, np.ndarray) and value.dtype.kind in _ARRAY_KINDS:
+        order = "F" if np.isfortran(value) else "C"
+        dtype, offset = value.dtype.newbyteorder("<"), len(arrays)
+        arrays += (value.T if order == "F" else value).astype(dtype, copy=False).tobytes()
+        return {"array": [dtype.str, value.shape, order, offset]}
+    raise Unsavable(
+        f"A model file cannot hold {value!r}, of type {type(value).__name__}. Labels and features "
+        "may be text, bytes, numbers, dates, None, or tuples or frozensets of those."
+    )
+
+
+def _decode(tagged: dict[str, Any], arrays: memoryview) -> Any:
+    ((tag, content),) = tagged.items()
+    if tag != "array":
+        return _READERS[tag](content)
+    name, shape, order, offset = content
+    dtype = np.dtype(name)
+    if dtype.kind not in _ARRAY_KINDS or offset < 0:
+        raise ValueError(f"an array of {dtype} at {offset}")
+    return np.ndarray(shape, dtype, arrays, offset, order=order).astype(dtype.newbyteorder("="))

@@ -1,0 +1,115 @@
+"""CSV, TSV and Parquet files with a named label column."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..extras import require
+from .dataset import Dataset, typed_labels
+from .source import FilePath, Source
+
+if TYPE_CHECKING:
+    from .cells import Cells
+
+
+def read_table(
+    path: FilePath,
+    label: str,
+    *,
+    categorical: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    decimal: str = ".",
+    skip_lines: int = 0,
+) -> Dataset:
+    """Read a table. The result unpacks to ``X, y`` for `MaxEntClassifier`.
+
+    Parameters
+    ----------
+    path : as for `read_svmlight`. It is Parquet if it ends in .parquet, and otherwise text with a
+        header and commas, tabs, semicolons or bars between the cells.
+    label : the name of the column to predict.
+    categorical : columns to read as categories even if they hold numbers.
+    ignore : columns to leave out.
+    decimal : "." or ",", the decimal mark.
+    skip_lines : how many lines to ignore above the header.
+    """
+    source = Source(path, skip_lines)
+    parquet = source.suffix == ".parquet"
+    return TableReader(source, label, None, categorical, ignore, decimal, parquet).whole()
+
+
+@dataclass
+class TableReader:
+    """Reads a source once, whole or in batches. Most options are those of `read_table`.
+
+    If `numeric` is given, only it and `categorical` are read, and no column's kind is inferred.
+    """
+
+    source: Source
+    label: str | None
+    numeric: Sequence[str] | None = None
+    categorical: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    decimal: str = "."
+    parquet: bool = False
+
+    def __post_init__(self) -> None:
+        require("pyarrow", "tables")
+        if self.decimal not in (".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        self.categorical, self.ignore = (
+            [names] if isinstance(names, str) else names for names in (self.categorical, self.ignore)
+        )
+
+    def whole(self) -> Dataset:
+        """Return all of the rows."""
+        from pyarrow import concat_tables
+
+        from .cells import Cells
+
+        if not (blocks := list(self._blocks())):
+            raise self.source.error("the file has no rows.")
+        tables, lines = zip(*blocks, strict=True)
+        return self._dataset(Cells(concat_tables(tables), np.concatenate(lines)), whole=True)
+
+    def batches(self) -> Iterator[Dataset]:
+        """Yield the rows a block at a time, with labels as text. `numeric` must be given."""
+        return (self._dataset(cells, whole=False) for cells in self._blocks())
+
+    def _blocks(self) -> Iterator["Cells"]:
+        from .cells import csv_cells, parquet_cells, require_columns
+
+        wanted = [*filter(None, [self.label]), *(self.numeric or ()), *self.categorical, *self.ignore]
+        for cells in parquet_cells(self.source) if self.parquet else csv_cells(self.source, wanted):
+            require_columns(self.source, wanted, cells.table.column_names)
+            if len(cells.lines):
+                yield cells
+
+    def _dataset(self, cells: "Cells", whole: bool) -> Dataset:
+        from .cells import same_name
+        from .columns import Columns
+
+        columns, names = Columns(self.source, cells, self.decimal), cells.table.column_names
+        numeric, categorical, y = self.numeric, list(self.categorical), None
+        if self.label:
+            words, codes = columns.labels(self.label)
+            y = typed_labels(words, codes) if whole else np.array(words, object)[codes]
+        if numeric is None:
+            unused = {same_name(name, names) for name in [self.label or "", *self.ignore]}
+            forced = {same_name(name, names) for name in categorical}
+            used = [name for name in names if name not in unused]
+            is_numeric = {name: name not in forced and columns.is_numeric(name) for name in used}
+            numeric = [name for name in used if is_numeric[name]]
+            categorical = [name for name in used if not is_numeric[name]]
+        if not numeric and not categorical:
+            raise self.source.error("there is no column but the label to learn from.")
+        layout = {
+            "format": "parquet" if self.parquet else "csv",
+            "label": self.label,
+            "numeric": list(numeric),
+            "categorical": categorical,
+            "decimal": self.decimal,
+        }
+        return Dataset(columns.encode(numeric, categorical), y, None, layout)
