@@ -131,7 +131,10 @@ def _parse(source: Source, text: bytes, line: int, separator: str, names: list[s
             pa.BufferReader(text),
             pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(text) + 1),
             pyarrow.csv.ParseOptions(
-                separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=note
+                separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=note,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
         )
@@ -140,7 +143,9 @@ def _parse(source: Source, text: bytes, line: int, separator: str, names: list[s
             raise source.error(f"the rows from here on cannot be read: {error}", line) from None
         row = uneven[-1]
         message = f"the row has {row.actual_columns} cells, but the header has {len(names)}."
-        raise source.error(message, line + _record_starts(text, separator)[row.number - 1]) from None
+        raise source.error(
+            message, line + _record_starts(text, separator)[row.number - 1]
+        ) from None
     n_records = len(table) + len(uneven)
     starts = np.arange(n_records)
     if n_records != count_lines(text):

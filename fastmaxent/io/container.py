@@ -57,6 +57,12 @@ def write(document: Any, path: FilePath) -> None:
         stream.write(checksum.digest())
 
 
+def is_model(path: FilePath) -> bool:
+    """Tell whether a file starts as a model does."""
+    with open(path, "rb") as stream:
+        return stream.read(len(_MAGIC)) == _MAGIC
+
+
 def read(path: FilePath, build: Callable[[Any], Any]) -> Any:
     """Check a file, and return what `build` makes of the document in it."""
     name = os.fspath(path)
@@ -82,7 +88,14 @@ def read(path: FilePath, build: Callable[[Any], Any]) -> Any:
     arrays = rest[n_text : n_text + n_arrays]
     try:
         return build(json.loads(bytes(rest[:n_text]), object_hook=lambda v: _decode(v, arrays)))
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as e:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as e:
         raise FileError(f"{name} does not hold a valid model: {e!r}") from None
 
 
@@ -90,7 +103,11 @@ def encode(value: Any, arrays: bytearray) -> Any:
     """Return a value as JSON holds it, and append the bytes of any arrays in it to `arrays`."""
     if isinstance(value, np.generic) and value.dtype.kind in "biufSU":
         value = value.item()
-    if value is None or type(value) in (bool, int, str) or (type(value) is float and isfinite(value)):
+    if (
+        value is None
+        or type(value) in (bool, int, str)
+        or (type(value) is float and isfinite(value))
+    ):
         return value
     if type(value) in _SPELT:
         tag, spell, _ = _SPELT[type(value)]

@@ -54,7 +54,10 @@ class EventReader:
     def _blocks(self) -> Iterator[tuple[EventParser, Array]]:
         mark = ord(self.values or "\0")
         return parsed_blocks(
-            self.source, lambda text: EventParser(text, self.labelled, mark), _FAULTS, self.n_threads
+            self.source,
+            lambda text: EventParser(text, self.labelled, mark),
+            _FAULTS,
+            self.n_threads,
         )
 
     def _join(self, blocks: Iterable[tuple[EventParser, Array]], whole: bool) -> Dataset:

@@ -60,7 +60,8 @@ class TableReader:
         if self.decimal not in (".", ","):
             raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
         self.categorical, self.ignore = (
-            [names] if isinstance(names, str) else names for names in (self.categorical, self.ignore)
+            [names] if isinstance(names, str) else names
+            for names in (self.categorical, self.ignore)
         )
 
     def whole(self) -> Dataset:
@@ -81,7 +82,12 @@ class TableReader:
     def _blocks(self) -> Iterator["Cells"]:
         from .cells import csv_cells, parquet_cells, require_columns
 
-        wanted = [*filter(None, [self.label]), *(self.numeric or ()), *self.categorical, *self.ignore]
+        wanted = [
+            *filter(None, [self.label]),
+            *(self.numeric or ()),
+            *self.categorical,
+            *self.ignore,
+        ]
         for cells in parquet_cells(self.source) if self.parquet else csv_cells(self.source, wanted):
             require_columns(self.source, wanted, cells.table.column_names)
             if len(cells.lines):
