@@ -24,7 +24,7 @@ def convergence(fits: Any, *, x: str = "time", ax: Any = None) -> Any:
         raise ValueError(f"x must be 'time' or 'iteration', not {x!r}.")
     listed = fits.values() if isinstance(fits, Mapping) else fits
     listed = [fits] if not isinstance(fits, Mapping | Sequence) else listed
-    results = [getattr(fit, "result_", fit) for fit in listed]
+    results: list[Any] = [getattr(fit, "result_", fit) for fit in listed]
     if not results or not all(hasattr(result, "trace") for result in results):
         raise ValueError("fits must be one or more fitted models, or their results.")
     names = fits if isinstance(fits, Mapping) else [result.solver for result in results]

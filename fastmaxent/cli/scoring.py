@@ -64,7 +64,7 @@ def _measure_classes(
     k, loss, unknown = len(classes), 0.0, Counter[str]()
     actual, predicted, right = np.zeros((3, k), int)
     # A file spells a label as text, or as any spelling of a number.
-    places = {str(label): c for c, label in enumerate(classes)}
+    places: dict[Any, int] = {str(label): c for c, label in enumerate(classes)}
     places |= {label: c for c, label in enumerate(classes) if label is not None}
     for batch in batches:
         labels = np.asarray(batch.y)

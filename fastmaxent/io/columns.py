@@ -87,7 +87,7 @@ class Columns:
             words, codes = self.categories(name)
             indices[:, j] = codes + len(features)
             features += [(name, word) for word in words]
-        starts = np.arange(0, data.size + 1, shape[1], np.int32 if data.size < 2**31 else np.int64)
+        starts = np.arange(0, data.size + 1, shape[1], dtype="i4" if data.size < 2**31 else "i8")
         matrix = csr_array((data.ravel(), indices.ravel(), starts), (shape[0], len(features)))
         return EncodedRows(matrix, features, np.arange(len(numeric)))
 

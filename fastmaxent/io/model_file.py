@@ -1,4 +1,4 @@
-"""What a model file says about a model. Its keys are fixed, whatever attributes come to be named."""
+"""What a model file says about a model. Its keys are fixed, even if attributes are renamed."""
 
 import warnings
 from dataclasses import fields

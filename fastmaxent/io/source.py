@@ -79,16 +79,15 @@ class Source:
         with opened as stream:
             rest = self._chunk(stream, len(BOM_UTF8)).removeprefix(BOM_UTF8)
             while chunk := self._chunk(stream, max(BLOCK_SIZE, len(rest) // 2)):
-                if len(rest) + len(chunk) > LONGEST_LINE and not rest.endswith(b"\r"):
-                    if len(rest) + len(chunk.splitlines()[0]) > LONGEST_LINE:
-                        raise LongLine
-                # A last "\r" waits, since "\n" may follow it.
-                cut = max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1
-                if cut:
-                    yield b"".join([rest, memoryview(chunk)[:cut]])
-                    rest = b""
-                elif rest.endswith(b"\r"):
+                if rest.endswith(b"\r") and not chunk.startswith(b"\n"):
                     yield rest
+                    rest = b""
+                room = LONGEST_LINE - len(rest.removesuffix(b"\r"))
+                if len(chunk) > room and len(chunk.splitlines()[0]) > room:
+                    raise LongLine
+                # A last "\r" waits, since "\n" may follow it.
+                if cut := max(chunk.rfind(b"\n"), chunk.rfind(b"\r", 0, -1)) + 1:
+                    yield b"".join([rest, memoryview(chunk)[:cut]])
                     rest = b""
                 rest += chunk[cut:]
             if rest:
