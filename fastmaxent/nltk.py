@@ -70,15 +70,16 @@ def train(
         "solver": _SOLVER_FOR.get(solver, solver),
         "max_iter": stop.max_iter,
     }
-    if len(labels) == 1:  # nothing to learn
-        encoding = encoding or _encoding(labels, {}, False)
-        return MaxentClassifier(encoding, np.zeros(encoding.length()))
+    answers = [label for _, label in tokens]
+    if encoding is None and len(set(answers)) == 1:  # nothing to learn
+        always_on = [0.0 if label == answers[0] else _NEVER for label in labels]
+        return MaxentClassifier(_encoding(labels, {}, True), np.array(always_on))
     model: Any
     if encoding is None:
         model = MaxEntClassifier(
             min_count=min_count, pairs="observed", fit_intercept=not scaling, **options
         )
-        model.fit(_indicators(tokens), [label for _, label in tokens], callback=stop)
+        model.fit(_indicators(tokens), answers, callback=stop)
         encoding, weights = _observed_pairs(model, labels)
     else:
         model = CandidateModel(**options).fit(*_candidates(tokens, encoding), callback=stop)

@@ -97,7 +97,8 @@ def test_the_first_version_still_loads():
     assert model.classes_.tolist() == ["in", "out"]
     assert model.layout_["label"] == "play"
     rows = [{"sky": "sun", "wind": 2}, {"sky": "rain", "wind": 30}]
-    assert_allclose(model.predict_proba(rows)[:, 1], EXPECTED, rtol=1e-12)
+    expected = [0.7078588581902748, 0.22529842639637435]
+    assert_allclose(model.predict_proba(rows)[:, 1], expected, rtol=1e-12)
 
 
 def test_every_cut_and_every_changed_byte_is_noticed(path):
@@ -123,7 +124,7 @@ def test_other_files_are_refused(path):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [('"MaxEntClassifier"', '"load"'), ('"<f8"', '"O"'), ('"dict"', '"eval"'), ("[2,4]", "[1,4]")],
+    [('"MaxEntClassifier"', '"load"'), ('"<f8"', '"O"'), ('"dict"', '"eval"'), ("[2,5]", "[1,5]")],
 )
 def test_a_wrong_document_under_a_right_checksum(path, old, new):
     content = FIXTURE.read_bytes()

@@ -85,6 +85,11 @@ def test_missing_numbers_are_marked_and_reported(read):
     assert rows_of(data)[-1] == {("age", None): 1, ("city", "NA"): 1}
 
 
+def test_lookalike_categories_are_reported(read):
+    with pytest.warns(UserWarning, match="line 5: column 'buys' has both 'no' and 'No.'"):
+        assert read(CLEAN + "1,Oslo,No.\n").y[-1] == "No."
+
+
 def test_columns_can_be_categories_or_left_out(read):
     assert rows_of(read(CLEAN, categorical="AGE", ignore=["city"]))[1] == {("age", "4.5"): 1}
 

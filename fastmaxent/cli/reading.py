@@ -137,6 +137,11 @@ def _guess_format(source: Source, args: Namespace) -> str:
     if args.label:
         return "csv"
     lines = [line.split(None, 2) for line in source.head().splitlines()[:1000]]
+    if 2 * sum(bool(re.search(rb"\w[,;]", words[0])) for words in lines if words) > len(lines):
+        raise source.error(
+            "commas or semicolons seem to separate the fields. For a table, name the column to "
+            "predict with --label; otherwise use spaces, or give --format."
+        )
     seconds = [words[1] for words in lines if len(words) > 1 and not words[0].startswith(b"#")]
     indexed = sum(bool(re.match(rb"(\d+|qid):", word)) for word in seconds)
     return "svmlight" if 2 * indexed > len(seconds) and not args.values else "events"

@@ -36,11 +36,16 @@ def parquet_cells(source: Source) -> Iterator[Cells]:
     """Yield the batches of a Parquet file."""
     if source.path == "-":
         raise source.error("Parquet cannot be streamed. Give the file's name.")
+    if source.first_line > 1:
+        raise source.error("Parquet has no lines to skip.")
+    source.unit = "row"
     with open(source.path, "rb") as stream:
         try:
             file, row = pyarrow.parquet.ParquetFile(stream), 1
             _check_names(source, file.schema_arrow.names, None)
-            for batch in file.iter_batches():
+            # pandas stores an unnamed index as a column, but it is none of the table's.
+            names = [name for name in file.schema_arrow.names if not name.startswith("__index_")]
+            for batch in file.iter_batches(columns=names):
                 yield Cells(pa.table(batch), np.arange(row, row + len(batch)))
                 row += len(batch)
         except (pa.ArrowException, OSError) as error:
@@ -131,7 +136,7 @@ def _parse(source: Source, text: bytes, line: int, separator: str, names: list[s
             pa.BufferReader(text),
             pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(text) + 1),
             pyarrow.csv.ParseOptions(
-                separator,
+                delimiter=separator,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=note,

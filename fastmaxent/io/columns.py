@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Hashable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -43,13 +44,7 @@ class Columns:
             missing, pattern = _is_missing(column), NUMBER.replace(r"\.", f"[{self._decimal}]")
             valid = _flags(pc.match_substring_regex(column, f"^{pattern}$"))
             for row in np.flatnonzero(~valid & ~missing)[:1]:
-                raise self._error(
-                    name,
-                    row,
-                    f"holds numbers, but {quoted(column[int(row)].as_py())} is not one. Correct "
-                    f"it, or use decimal={',' if self._decimal == '.' else '.'!r} or "
-                    f"categorical={name!r}.",
-                )
+                raise self._not_a_number(name, row, column[int(row)].as_py())
             column = pc.if_else(missing, None, pc.replace_substring(column, self._decimal, "."))
         values: Floats = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         for row in np.flatnonzero(np.isinf(values))[:1]:
@@ -90,6 +85,23 @@ class Columns:
         starts = np.arange(0, data.size + 1, shape[1], dtype="i4" if data.size < 2**31 else "i8")
         matrix = csr_array((data.ravel(), indices.ravel(), starts), (shape[0], len(features)))
         return EncodedRows(matrix, features, np.arange(len(numeric)))
+
+    def warn_of_lookalikes(self, name: str) -> None:
+        """Point out two values that differ only in case, Unicode form or a final stop."""
+        words, codes = self.categories(name)
+        first: dict[str, str] = {}
+        for code, word in enumerate(words):
+            other = first.setdefault(normalize("NFKC", word).casefold().removesuffix("."), word)
+            if other != word:
+                message = f"has both {other!a:.40} and {word!a:.40}, which are kept apart."
+                error = self._error(name, (codes == code).argmax(), message)
+                return warnings.warn(str(error), stacklevel=2)
+
+    def _not_a_number(self, name: str, row: Any, cell: str) -> FileError:
+        mark = "," if self._decimal == "." else "."
+        hint = f" If {mark!r} is the decimal mark, use decimal={mark!r}." if mark in cell else ""
+        message = f"holds numbers, but {quoted(cell)} is not one. Correct it, or use categorical="
+        return self._error(name, row, f"{message}{name!r}.{hint}")
 
     def _column(self, name: str) -> Any:
         return self._cells.table[same_name(name, self._names)]

@@ -40,6 +40,7 @@ class Source:
         plain = Path(self.path.lower())
         self._open = _OPENERS.get(plain.suffix, open)
         self.suffix = Path(plain.stem).suffix if plain.suffix in _OPENERS else plain.suffix
+        self.unit = "line"  # what messages count
         self.on_read: Callable[[int], object] = lambda n_bytes: None
         self._blocks = _without_lines(self._read(), skip_lines)
 
@@ -57,7 +58,8 @@ class Source:
 
     def error(self, message: str, line: int | None = None) -> FileError:
         """Return an error to raise about the file, or one line of it."""
-        return FileError(f"{self.name}{'' if line is None else f', line {line}'}: {message}")
+        place = "" if line is None else f", {self.unit} {line}"
+        return FileError(f"{self.name}{place}: {message}")
 
     def too_long(self, line: int) -> FileError:
         """Return the error for a `LongLine`."""

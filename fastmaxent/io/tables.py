@@ -109,6 +109,8 @@ class TableReader:
             is_numeric = {name: name not in forced and columns.is_numeric(name) for name in used}
             numeric = [name for name in used if is_numeric[name]]
             categorical = [name for name in used if not is_numeric[name]]
+            for name in filter(None, [self.label, *categorical]):
+                columns.warn_of_lookalikes(name)
         if not numeric and not categorical:
             raise self.source.error("there is no column but the label to learn from.")
         layout = {
