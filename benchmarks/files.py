@@ -8,7 +8,7 @@ It needs Linux and `liblinear-train` (Debian's liblinear-tools), and rewrites it
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -25,7 +25,6 @@ import fastmaxent.nltk
 from . import report, workloads
 from .timing import objective
 
-_GAP = 1e-4
 _COMMAND = sys.executable, "-m", "fastmaxent"
 # Run in a new process, it prints the seconds and the rise in peak memory over the matrix's size.
 _READ = """
@@ -70,7 +69,7 @@ def parsing(path: Path) -> list[str]:
     """Race the parsers."""
 
     def measured(module: str, function: str) -> tuple[float, str]:
-        runs = [_run(sys.executable, "-c", _READ.format(module, function), path) for _ in range(3)]
+        runs = [_run(sys.executable, "-c", _READ.format(module, function), path) for _ in range(2)]
         seconds, peak = min(tuple(map(float, run.split())) for run in runs)
         return seconds, f"peak {peak:.1f}x the matrix"
 
@@ -82,8 +81,8 @@ def parsing(path: Path) -> list[str]:
     )
 
 
-def training(path: Path) -> list[str]:
-    """Race the commands on brown with no intercept, each at its loosest setting within the gap."""
+def training(path: Path) -> list[list[str]]:
+    """Race the commands on brown with no intercept, each at its loosest setting within a gap."""
     task, model = workloads.load("brown"), path.with_suffix(".model")
     exact = fm.LogisticRegression(tol=1e-10, fit_intercept=False).fit(task.X, task.y)
     best = objective(task, (exact.coef_, np.zeros(1)))
@@ -98,21 +97,26 @@ def training(path: Path) -> list[str]:
         header, weights = model.read_text().split("\nw\n")
         return np.array([weights.split()], float) * (1 if "label 1 0" in header else -1)
 
-    def loosest(
-        train: Callable[[float], None], weights: Callable[[], Any], ladder: Sequence[float]
-    ) -> tuple[float, str]:
-        for tol in ladder:
-            first, _ = _fastest(partial(train, tol), 1)
-            if (gap := objective(task, (weights(), np.zeros(1))) / best - 1) <= _GAP:
-                return min(first, _fastest(partial(train, tol), 2)[0]), f"gap {gap:.0e}"
-        raise RuntimeError(f"No tolerance reached a gap of {_GAP}.")
+    def climb(
+        train: Callable[[float], None],
+        weights: Callable[[], Any],
+        ladder: list[float],
+        repeats: int,
+    ) -> Iterator[tuple[float, str]]:
+        """Yield the time and the gap left at the first setting to reach each of the gaps."""
+        tols, gap, seconds = iter(ladder), np.inf, 0.0
+        for goal in report.GAPS:
+            while gap > goal:
+                seconds, _ = _fastest(partial(train, next(tols)), repeats)
+                gap = objective(task, (weights(), np.zeros(1))) / best - 1
+            yield seconds, f"gap {max(gap, 0):.0e}"
 
-    return _row(
-        "file to model, brown",
-        *loosest(ours, lambda: fm.load(model).coef_, [1e-1, 1e-2, 1e-3, 1e-4]),
-        "`liblinear-train -s 7`",
-        *loosest(theirs, their_weights, [3, 1, 0.3, 0.1, 0.01]),
-    )
+    our_runs = climb(ours, lambda: fm.load(model).coef_, [1e-1, 1e-2, 1e-3, 1e-6], 2)
+    their_runs = climb(theirs, their_weights, [10, 7, 3, 1, 0.1, 0.01], 1)
+    return [
+        _row(f"file to model on brown, to {goal:.0e}", *mine, "`liblinear-train -s 7`", *peer)
+        for goal, mine, peer in zip(report.GAPS, our_runs, their_runs, strict=True)
+    ]
 
 
 def tagging() -> list[str]:
@@ -140,8 +144,8 @@ def tagging() -> list[str]:
 def main() -> None:
     """Run the three races."""
     with tempfile.TemporaryDirectory() as folder:
-        brown, reviews = (_written(name, Path(folder)) for name in ("brown", "reviews"))
-        rows = [parsing(brown), parsing(reviews), training(brown), tagging()]
+        brown, reuters = (_written(name, Path(folder)) for name in ("brown", "reuters"))
+        rows = [parsing(brown), parsing(reuters), *training(brown), tagging()]
     seconds, _ = _fastest(partial(_run, *_COMMAND, "--help"), 5)
     rows.append(["`fastmaxent --help`", f"{seconds:.2g} s", "", "", ""])
     text = report.table(["task", "fastmaxent", "peer", "its result", "ratio"], rows)

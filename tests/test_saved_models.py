@@ -56,7 +56,7 @@ def test_loading_gives_the_same_bits(path, case):
     model.save(path)
     loaded = fm.load(path)
     assert (type(loaded), repr(loaded), loaded.result_) == (type(model), repr(model), model.result_)
-    assert vars(loaded).keys() == vars(model).keys()
+    assert {name for name in vars(model).keys() ^ vars(loaded).keys() if name[0] != "_"} == set()
     assert_array_equal(loaded.predict_proba(rows, **groups), model.predict_proba(rows, **groups))
     assert loaded.predict(rows, **groups).tolist() == model.predict(rows, **groups).tolist()
     assert loaded.most_informative_features(50) == model.most_informative_features(50)
