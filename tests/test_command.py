@@ -30,6 +30,7 @@ def files(tmp_path, monkeypatch):
     frame = pd.DataFrame(X, columns=[*"abcd"]).assign(kind=y)
     frame.to_csv("iris.csv", index=False)
     frame.to_csv("iris.data", index=False)
+    (tmp_path / "ids.events").write_text("".join(f"{i} x\n" for i in range(200)))
     frame.to_parquet("iris.parquet")
     lines = [f"{r.kind} a={r.a} b={r.b} c={r.c} d={r.d}\n" for r in frame.itertuples()]
     (tmp_path / "iris.events").write_text("".join(lines))
@@ -163,6 +164,7 @@ def test_compare(run, tmp_path):
         ("train iris.csv m --label sort", "no column is named 'sort'"),
         ("train iris.txt m --max-index 2", "line 1: the index in '3:1.4'"),
         ("train iris.events m --format svmlight", "--skip-lines 1"),
+        ("train ids.events m", "not classes"),
         ("train iris.data m", "commas or semicolons"),
         ("train iris.txt m --bins 3", "not SVMlight"),
         ("train iris.csv m --values =", "--values does not apply"),

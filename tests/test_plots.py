@@ -11,7 +11,7 @@ import fastmaxent as fm
 from fastmaxent import plots
 
 NAMES = [r"$\nonsense{$", "_hidden", "plain"]
-ROWS = [{NAMES[0]: 3.0}, {NAMES[1]: 2.0}, {NAMES[2]: 1.0}, {NAMES[2]: 0.1}]
+ROWS = [{NAMES[0]: 1.0}, {NAMES[1]: 0.5}, {NAMES[2]: 0.2}, {NAMES[2]: 0.1}]
 LABELS = ["$a^$", "$b_$", "$b_$", "$a^$"]
 
 

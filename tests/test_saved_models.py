@@ -79,7 +79,7 @@ def test_a_distribution(path):
         | st.text()
         | st.binary()
         | st.dates()
-        | st.datetimes()
+        | st.datetimes().map(lambda time: time.replace(fold=0))
         | st.just(Decimal("1.50")),
         lambda inner: st.tuples(inner, inner) | st.frozensets(inner, max_size=1),
         max_leaves=5,

@@ -70,6 +70,7 @@ def test_spellings_of_one_table(read, text, options):
         (CLEAN + CLEAN, "line 5: .*header is repeated"),
         ("a,a,buys\n1,2,x\n", "line 1: two columns are named 'a'"),
         (",a,buys\n0,2,x\n", "line 2: column 1 has a value, but no name"),
+        ("age,buys\n1,0\n2,NaN\n", "line 3: column 'buys' has no label"),
         ("age,buys\n", "no rows"),
         ("buys\nyes\n", "no column but the label"),
     ],

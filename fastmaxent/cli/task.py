@@ -34,7 +34,9 @@ class Task:
             args,
             f"Read {n_rows:,} rows and {self._width:,} features as {self.data.layout['format']}.",
         )
-        if not self._named:
+        if self._named:
+            _check_shared(np.asarray(self.data.y))
+        else:
             if args.pairs or args.bins:
                 raise ValueError("--pairs and --bins are for event files and tables, not SVMlight.")
             if args.min_count > 1 or self._width > max(_WIDE, self._X.nnz):
@@ -98,6 +100,14 @@ def check_counts(y: Any) -> None:
         raise ValueError(
             "with qid, a row's label is how often it was chosen: 1 or 0, or a count. Negative "
             "numbers and text are not allowed. For classes, remove the qids."
+        )
+
+
+def _check_shared(y: Array) -> None:
+    """Refuse names or quantities as labels, which would make a model of rows × features."""
+    if (n_labels := len(set(y.tolist()))) > max(100, len(y) / 2):
+        raise ValueError(
+            f"there are {n_labels:,} different labels in {len(y):,} rows, so they are not classes."
         )
 
 

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from ..arrays import Array, Floats
 from ..features import EncodedRows
 from .cells import Cells, same_name
-from .dataset import NUMBER, quoted
+from .dataset import NUMBER, as_number, quoted
 from .source import FileError, Source
 
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "?"]
@@ -57,10 +57,13 @@ class Columns:
         return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
 
     def labels(self, name: str) -> tuple[list[str], Array]:
-        """Like `categories`, but refuse an empty cell or a repeat of the header."""
+        """Like `categories`, but refuse a missing label or a repeat of the header."""
         words, codes = self.categories(name)
-        if "" in words:
-            raise self._error(name, (codes == words.index("")).argmax(), "has no label.")
+        # Among text, NA may be a class of its own.
+        numeric = all(word.lower() in _MISSING or as_number(word) is not None for word in words)
+        for code, word in enumerate(words):
+            if not word or (numeric and word.lower() in _MISSING):
+                raise self._error(name, (codes == code).argmax(), "has no label.")
         for row in np.flatnonzero(codes == words.index(name))[:1] if name in words else ():
             if all(str(self._column(other)[int(row)]) == other for other in self._names):
                 raise self._error(name, row, "holds its own name: the header is repeated.")
