@@ -9,24 +9,38 @@ if TYPE_CHECKING:
     from .estimators.candidates import CandidateModel as CandidateModel
     from .estimators.logistic import LogisticRegression as LogisticRegression
     from .estimators.maxent import MaxEntClassifier as MaxEntClassifier
+    from .estimators.selection import CandidateModelCV as CandidateModelCV
+    from .estimators.selection import LogisticRegressionCV as LogisticRegressionCV
+    from .estimators.selection import MaxEntClassifierCV as MaxEntClassifierCV
+    from .estimators.selection import RegularizationPath as RegularizationPath
+    from .estimators.selection import regularization_path as regularization_path
     from .features import candidates_from_functions as candidates_from_functions
+    from .io.model_file import load as load
     from .solvers.result import Progress as Progress
     from .solvers.result import Result as Result
     from .solvers.result import StopReason as StopReason
+    from .summary import Summary as Summary
 
 __version__ = "0.1.0"
 
 # Each name is imported on first use, as scikit-learn alone takes a second to load.
 _HOMES = {
-    "CandidateModel": ".estimators.candidates",
-    "Distribution": ".distribution",
-    "MaxEntClassifier": ".estimators.maxent",
-    "candidates_from_functions": ".features",
-    "maxent_distribution": ".distribution",
-    "Progress": ".solvers.result",
-    "LogisticRegression": ".estimators.logistic",
-    "Result": ".solvers.result",
-    "StopReason": ".solvers.result",
+    name: module
+    for module, names in {
+        ".distribution": "Distribution maxent_distribution",
+        ".estimators.candidates": "CandidateModel",
+        ".estimators.logistic": "LogisticRegression",
+        ".estimators.maxent": "MaxEntClassifier",
+        ".estimators.selection": (
+            "CandidateModelCV LogisticRegressionCV MaxEntClassifierCV RegularizationPath "
+            "regularization_path"
+        ),
+        ".features": "candidates_from_functions",
+        ".io.model_file": "load",
+        ".solvers.result": "Progress Result StopReason",
+        ".summary": "Summary",
+    }.items()
+    for name in names.split()
 }
 __all__ = list(_HOMES)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,12 @@ class Distribution:
     weights: Floats
     entropy: float
     result: Result
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the distribution to a file that `fastmaxent.load` reads."""
+        from .io.model_file import save
+
+        save(self, path)
 
 
 def maxent_distribution(
@@ -139,7 +146,7 @@ def _feasible(matrix: Matrix, targets: Floats, ranges: Floats) -> bool:
     """Decide by linear programming whether any distribution meets the targets."""
     from scipy.optimize import linprog
 
-    scaled = matrix.scaled(1 / ranges).transposed().csr
+    scaled = matrix.scaled(1 / ranges).transposed().values
     equations = vstack([scaled, csr_array(np.ones((1, matrix.shape[0])))])
     options = {"primal_feasibility_tolerance": 1e-10}
     right = np.append(targets / ranges, 1)

@@ -72,7 +72,7 @@ class LinearModel:
 
 def compact(coef: Any) -> Any:
     """Return coefficients as a sparse array if most are zero, in the form that predicts fastest."""
-    if not issparse(coef) and 10 * np.count_nonzero(coef) > coef.size:
+    if not issparse(coef) and 4 * np.count_nonzero(coef) > coef.size:
         return coef
     sparse = csc_array(coef)
     if max(sparse.nnz, *sparse.shape) < 2**31:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ._kernels import vectors
-from .arrays import Floats, aligned_zeros
+from ._kernels import proximal, vectors
+from .arrays import Array, Floats, aligned_zeros
 from .data.shard import Shard
 from .penalty import Penalty
 
@@ -16,13 +16,18 @@ ROUNDING = 1e-13
 
 @dataclass(frozen=True)
 class Point:
-    """Parameters, and what one pass over the data found there."""
+    """Parameters, and what one pass over the data found there.
+
+    `gradient` leaves out any L1 penalty. `steepest` is the whole objective's least subgradient,
+    which is zero at the optimum; without L1 the two are one array.
+    """
 
     w: Floats
     value: float
     loss: float
     gradient: Floats
     errors: Floats
+    steepest: Floats
 
 
 class Objective:
@@ -33,6 +38,13 @@ class Objective:
     ) -> None:
         self.shard, self.penalty, self.name_of = shard, penalty, name_of
         self.size, self.n_weights = shard.size, shard.n_weights
+        self._l1, self._l2 = (
+            penalty.each(factor, self.n_weights) for factor in (penalty.l1, penalty.l2)
+        )
+        # Marks the parameters with no penalty, intercepts included; None if only those have none.
+        self.free: Array | None = None
+        if not penalty or (penalty.strengths is not None and not penalty.strengths.all()):
+            self.free = self.each(penalty.l1 + penalty.l2) == 0
         # The doubles in two points, and in the tests of their convergence.
         self.memory = 5.0 * self.size + 3 * len(shard.cost) * shard.k
 
@@ -49,10 +61,10 @@ class Objective:
             start[self.n_weights :] = logs[1] - logs[0] if shard.k == 1 else logs - logs.mean()
         return start
 
-    def ridge(self) -> Floats:
-        """Return the L2 penalty's curvature in each parameter."""
+    def each(self, factor: float) -> Floats:
+        """Return a factor times each parameter's strength of penalty, which is 0 for intercepts."""
         out = np.zeros(self.size)
-        out[: self.n_weights] = self.penalty.l2
+        out[: self.n_weights] = self.penalty.each(factor, self.n_weights)
         return out
 
     def at(self, w: Floats, recycle: Point | None = None) -> Point:
@@ -61,7 +73,14 @@ class Objective:
         loss, gradient = self.shard.evaluate(w, errors, recycle.gradient if recycle else None)
         weights = w[: self.n_weights]
         self.penalty.add_gradient(weights, gradient)
-        return Point(w, loss + self.penalty.value(weights), loss, gradient, errors)
+        steepest = gradient
+        if self.penalty.l1:
+            proximal.add_least_subgradient(self._l1, w, steepest := gradient.copy())
+        return Point(w, loss + self.penalty.value(weights), loss, gradient, errors, steepest)
+
+    def slope(self, gradient: Floats, w: Floats, moved: Floats) -> float:
+        """Return the change from w to `moved` if the smooth part had this gradient all the way."""
+        return proximal.slope(self._l1, gradient, w, moved)
 
     def hessian_product(self, point: Point, v: Floats) -> Floats:
         """Multiply v by the Hessian."""
@@ -72,13 +91,13 @@ class Objective:
     def hessian_diagonal(self, point: Point) -> Floats:
         """Return the Hessian's diagonal."""
         diagonal = self.shard.hessian_diagonal(point.errors)
-        diagonal[: self.n_weights] += self.penalty.l2
+        diagonal[: self.n_weights] += self._l2
         return diagonal
 
     def hessian(self, point: Point) -> Floats:
         """Return the Hessian in full."""
         hessian = self.shard.hessian(point.errors)
-        np.einsum("ii->i", hessian)[: self.n_weights] += self.penalty.l2
+        np.einsum("ii->i", hessian)[: self.n_weights] += self._l2
         return hessian
 
     def centre(self, v: Floats) -> Floats:
@@ -86,9 +105,13 @@ class Objective:
 
         Adding the same to every class leaves the loss as it is, and the penalty is least without.
         So the optimum is centred, and steps that are too avoid the Hessian's flattest directions.
+        An L1 penalty is least elsewhere, so the weights that it covers are left alone.
         """
         if self.shard.k > 1:
-            if self.shard.all_pairs:
-                vectors.remove_row_means(self.shard.table(v))
+            table = self.shard.table(v)
+            if self.shard.all_pairs and not self.penalty.l1:
+                vectors.remove_row_means(table)
+            elif self.shard.all_pairs and self.free is not None:
+                table -= self.shard.table(self.free) * table.mean(axis=1, keepdims=True)
             vectors.remove_row_means(v[self.n_weights :].reshape(-1, self.shard.k))
         return v

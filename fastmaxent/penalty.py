@@ -2,33 +2,60 @@
 
 from dataclasses import dataclass
 
-from ._kernels import vectors
+import numpy as np
+
+from ._kernels import proximal, vectors
 from .arrays import Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Penalty:
-    """R(w) = ½ · l2 · ‖w‖²."""
+    """R(w) = Σⱼ sⱼ · (l1 · |wⱼ| + ½ · l2 · wⱼ²), where the `strengths` s are all 1 if None.
+
+    A Problem is given a strength for each of the user's columns, and gives its Objective one for
+    each weight.
+    """
 
     l2: float = 1.0
+    l1: float = 0.0
+    strengths: Floats | None = None
 
     def __bool__(self) -> bool:
-        return self.l2 > 0
+        return self.l1 + self.l2 > 0 and (self.strengths is None or bool(self.strengths.any()))
 
     @property
     def is_ridge(self) -> bool:
         """Whether this is an L2 penalty that treats all weights alike."""
-        return bool(self)
+        return self.l2 > 0 and not self.l1 and self.strengths is None
+
+    def each(self, factor: float, n: int) -> Floats:
+        """Return a factor times each of n weights' strengths, as a read-only array."""
+        return np.broadcast_to(factor if self.strengths is None else factor * self.strengths, n)
 
     def value(self, w: Floats) -> float:
         """Return R(w)."""
-        return 0.5 * self.l2 * vectors.dot(w, w) if self else 0.0
+        squares = vectors.dot(w, self._weighted(w)) if self.l2 else 0.0
+        return 0.5 * self.l2 * squares + (
+            proximal.norm(self.each(self.l1, len(w)), w) if self.l1 else 0
+        )
 
     def add_gradient(self, w: Floats, out: Floats) -> None:
-        """Add ∇R(w), which is also R's Hessian times w, to the start of `out`."""
-        if self:
-            vectors.axpy(self.l2, w, out)
+        """Add the L2 part's gradient, which is also its Hessian times w, to the start of `out`."""
+        if self.l2:
+            vectors.axpy(self.l2, self._weighted(w), out)
 
-    def conjugate(self, v: Floats) -> float:
-        """Return R*(v), the largest value of <v, w> − R(w)."""
-        return 0.5 * vectors.dot(v, v) / self.l2
+    def dual_value(self, entropy: float, v: Floats) -> float:
+        """Return a lower bound on the optimum, from a dual point's entropy and weights v.
+
+        One bound is entropy − R*(v), where R* is the conjugate. Another shrinks the dual point
+        towards the labels by the factor θ for which R*(θv) = 0; entropy is concave, and not
+        negative at the labels, so at least θ · entropy remains. Unpenalised v must be zero.
+        """
+        if self.is_ridge:
+            return entropy - 0.5 * vectors.dot(v, v) / self.l2
+        largest, squares = proximal.excess(self.each(1.0, len(v)), self.l1, v)
+        shrunk = entropy * self.l1 / largest if largest > self.l1 else entropy
+        return max(shrunk, entropy - 0.5 * squares / self.l2) if self.l2 else shrunk
+
+    def _weighted(self, w: Floats) -> Floats:
+        return w if self.strengths is None else self.strengths * w

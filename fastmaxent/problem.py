@@ -18,6 +18,7 @@ from .data.pairs import PairShard, observed_pairs
 from .data.responses import Responses
 from .data.shard import Shard
 from .data.sparse import SparseMatrix
+from .data.threads import Workers
 from .objective import Objective
 from .penalty import Penalty
 
@@ -55,6 +56,7 @@ class Problem:
     ) -> None:
         self.n_features, self.n_outputs = matrix.shape[1], responses.k
         self.penalty, self.intercept, self._name_of = penalty, intercept, name_of
+        self.observed_only = observed_only
         require_memory(
             8.0 * (2 + (1 if observed_only else responses.k)) * self.n_features,
             f"A model of {self.n_features:,} features and {responses.k:,} outputs",
@@ -64,14 +66,14 @@ class Problem:
         self._source = source if observed_only and isinstance(source, SparseMatrix) else None
         narrow, self._basis = source.narrowed(penalty.is_ridge and not raw and not observed_only)
         shifts = not raw and (intercept or responses.starts is not None)
-        self.matrix, self._shift = narrow.centred(
+        self.matrix, self.shift = narrow.centred(
             np.flatnonzero(responses.weights) if shifts else None
         )
         if not raw and responses.starts is not None and isinstance(self.matrix, DenseMatrix):
             # Only differences within an example matter, and their offsets may differ by example.
             chosen = likeliest_rows(responses.outcomes[:, 0], responses.starts)
             self.matrix = self.matrix.minus_rows(chosen.repeat(np.diff(responses.starts)))
-        if not penalty:
+        if not penalty or (penalty.strengths is not None and not penalty.strengths.all()):
             self._check_not_tiny()
         self._observe(responses)
 
@@ -86,11 +88,20 @@ class Problem:
             pairs = observed_pairs(self._source, self.responses)
             self._pairs = pairs if self._basis is None else pairs[self._basis.indices]
 
-    def reweighted(self, weights: Floats) -> Self:
+    def reweighted(self, weights: Floats, workers: Workers) -> Self:
         """Return the problem with other weights on its rows, and no copy of the features."""
         other = copy(self)
+        other.matrix = self.matrix.on(workers)
         other._observe(replace(self.all_responses, weights=weights))
         return other
+
+    def foregone(self) -> tuple[Any, Floats] | None:
+        """Return the answer, as `unpack` would, if only one class has weight and an intercept."""
+        if not self.intercept or np.count_nonzero(present := self.all_responses.class_weights) > 1:
+            return None
+        logs = np.where(present > 0, 0, _IMPOSSIBLE)
+        coef = csr_array((self.n_outputs, self.n_features))
+        return coef, logs if self.n_outputs > 1 else np.diff(logs)
 
     def objective(self, C: float) -> Objective:
         """Return C times the weighted loss, plus the penalty. With no penalty C is ignored."""
@@ -101,7 +112,13 @@ class Problem:
                 f"C times the largest sample weight is {largest:g}; it must lie between "
                 f"{1 / LARGEST_VALUE:g} and {LARGEST_VALUE:g}. For no penalty, use C=inf."
             )
-        return Objective(self._shard(C), self.penalty, self._describe)
+        shard, penalty = self._shard(C), self.penalty if self.penalty else Penalty(0.0)
+        if (by_column := penalty.strengths) is not None:
+            by_column = by_column if self._basis is None else by_column[self._basis.indices]
+            strengths = np.empty(shard.n_weights)
+            shard.table(strengths)[:] = shard.spread(by_column)[:, None]
+            penalty = replace(penalty, strengths=strengths)
+        return Objective(shard, penalty, self._describe)
 
     def _shard(self, C: float) -> Shard:
         if self._pairs is not None and isinstance(self.matrix, SparseMatrix):
@@ -145,7 +162,7 @@ class Problem:
         return csr_array((weights, self._pairs.indices, self._pairs.indptr), self._pairs.shape)
 
     def _shifted_scores(self, table: Any) -> Any:
-        return 0.0 if self._shift is None else table.T @ self._shift
+        return 0.0 if self.shift is None else table.T @ self.shift
 
     def _describe(self, column: int) -> str:
         """Name a column of a matrix that was not folded."""
@@ -156,6 +173,6 @@ class Problem:
         magnitudes = self.matrix.magnitudes
         for column in np.flatnonzero((magnitudes > 0) & (magnitudes < 1 / LARGEST_VALUE)):
             raise ValueError(
-                f"The values of {self._describe(int(column))} vary by only {magnitudes[column]:g}; with "
-                f"no penalty the limit is {1 / LARGEST_VALUE:g}. Rescale it."
+                f"The values of {self._describe(int(column))} vary by only {magnitudes[column]:g}; "
+                f"with no penalty the limit is {1 / LARGEST_VALUE:g}. Rescale it."
             )

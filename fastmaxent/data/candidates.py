@@ -11,7 +11,7 @@ from .labels import encode_hashables
 from .matrix import Matrix
 from .responses import Responses
 from .shard import Shard
-from .validation import as_row_weights
+from .validation import as_offset, as_row_weights
 
 
 class Groups:
@@ -57,7 +57,7 @@ class Groups:
         """Add up sorted values by example, and repeat each total for the example's rows."""
         return np.add.reduceat(values, self.starts[:-1]).repeat(self.sizes)
 
-    def responses(self, y: Any, sample_weight: Any, offset: Floats | None) -> Responses:
+    def responses(self, y: Any, sample_weight: Any = None, offset: Any = None) -> Responses:
         """Validate how often each row was chosen; an example's total becomes its weight."""
         n = int(self.starts[-1])
         if np.ndim(y) != 1:
@@ -69,7 +69,8 @@ class Groups:
         weights = np.where(sizes > 1, totals, 0.0)
         if not weights.any():
             raise ValueError("No example has both a choice and two or more candidates.")
-        offset = None if offset is None else self.sort(offset)
+        if (offset := as_offset(offset, n, 1)) is not None:
+            offset = self.sort(offset)
         return Responses(targets[:, None], weights, 1, offset, self.starts)
 
 
@@ -102,6 +103,9 @@ class CandidateShard(Shard):
         chosen = np.where(self.responses.outcomes > 0, scores, np.inf)
         leads = np.minimum.reduceat(chosen, self.starts[:-1]).repeat(self.sizes, axis=0) - scores
         return leads[self.cost > 0]
+
+    def softmax_groups(self) -> Array:
+        return np.arange(len(self.sizes), dtype=np.int32).repeat(self.sizes)
 
     def hessian(self, errors: Floats) -> Floats:
         # The cost-weighted sum of each example's covariance, E f f' − (E f)(E f)'.

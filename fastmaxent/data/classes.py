@@ -28,11 +28,12 @@ class ClassShard(Shard):
         return self.total_cost * float(np.log(max(self.k, 2)))
 
     def leads(self, scores: Floats) -> Floats:
-        targets = self.responses.targets()
-        if self.k == 1:
-            scores, targets = scores * [0, 1], targets * [-1, 1] + [1, 0]
+        targets, scores = self.responses.class_shares(), scores if self.k > 1 else scores * [0, 1]
         leads = np.where(targets > 0, scores, np.inf).min(axis=1, keepdims=True) - scores
         return leads[self.cost > 0]
+
+    def softmax_groups(self) -> Array | None:
+        return np.arange(len(self.cost), dtype=np.int32) if self.k > 1 else None
 
     def hessian(self, errors: Floats) -> Floats:
         k, p = self.k, errors + self.responses.targets()

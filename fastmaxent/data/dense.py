@@ -43,18 +43,24 @@ class DenseMatrix(Matrix):
     def take(self, rows: Array) -> Self:
         return type(self)(self.array[rows], self.workers, self.shift)
 
+    def take_columns(self, columns: Array) -> Self:
+        return type(self)(self.array.take(columns, axis=1), self.workers, self.shift[columns])
+
+    @property
+    def values(self) -> Array:
+        return self.array - self.shift if self.shift.any() else self.array
+
     def scaled(self, factors: Floats) -> Self:
         array = self.array - self.shift
         array *= factors
         return type(self)(array, self.workers)
 
     def transposed(self) -> SparseMatrix:
-        csr = csr_array((self.array - self.shift if self.shift.any() else self.array).T)
+        csr = csr_array(self.values.T)
         return SparseMatrix(csr.data, csr.indices, csr.indptr, self.shape[0], self.workers)
 
     def combined(self, mixtures: csr_array) -> Self:
-        array = self.array - self.shift if self.shift.any() else self.array
-        return type(self)(mixtures @ array, self.workers)
+        return type(self)(mixtures @ self.values, self.workers)
 
     def minus_rows(self, rows: Array) -> Self:
         """Subtract from each row another, given by its number."""

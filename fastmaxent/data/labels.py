@@ -103,8 +103,9 @@ def weigh_classes(class_weight: Any, classes: Array, responses: Responses) -> Re
     outcomes, weights, k = responses.outcomes, responses.weights, responses.k
     if outcomes.ndim == 1:
         return replace(responses, weights=weights * factors[outcomes])
-    shares = outcomes if k > 1 else np.hstack([1 - outcomes, outcomes])
-    weighed = class_responses(shares * factors, len(classes), weights, softmax=k > 1)
+    weighed = class_responses(
+        responses.class_shares() * factors, len(classes), weights, softmax=k > 1
+    )
     return replace(weighed, offset=responses.offset)
 
 

@@ -1,8 +1,9 @@
 """The operations that hide how a feature matrix is stored."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -50,6 +51,21 @@ class Matrix(ABC):
     @abstractmethod
     def take(self, rows: Array) -> Self:
         """Copy out some rows."""
+
+    @abstractmethod
+    def take_columns(self, columns: Array) -> Self:
+        """Copy out some columns."""
+
+    @property
+    @abstractmethod
+    def values(self) -> Any:
+        """The matrix as NumPy's or SciPy's, which must not be written to."""
+
+    def on(self, workers: Workers) -> Self:
+        """Return the same matrix, to be read by other threads."""
+        other = copy(self)
+        other.workers = workers
+        return other
 
     @abstractmethod
     def scaled(self, factors: Floats) -> Self:

@@ -54,6 +54,10 @@ class PairShard(ClassShard):
         assert isinstance(matrix, SparseMatrix)
         return type(self)(matrix, self.responses, self.intercept, self.C, self.pairs)
 
+    def only_columns(self, columns: Array) -> Self:
+        matrix = self.matrix.take_columns(columns)
+        return type(self)(matrix, self.responses, self.intercept, self.C, self.pairs[columns])
+
     def table(self, parameters: Array) -> Array:
         return parameters[: self.n_weights, None]
 
@@ -69,7 +73,7 @@ class PairShard(ClassShard):
     def squared_norms(self) -> Floats:
         matrix = self.matrix
         squares = (
-            self if matrix.ones else self.with_matrix(matrix.like(matrix.csr.astype(float) ** 2))
+            self if matrix.ones else self.with_matrix(matrix.like(matrix.values.astype(float) ** 2))
         )
         return squares.scores((np.arange(self.size) < self.n_weights).astype(float))
 

@@ -34,12 +34,26 @@ class Responses:
             return self.outcomes
         return (self.outcomes[:, None] == (np.arange(self.k) if self.k > 1 else 1)).astype(float)
 
+    def class_shares(self) -> Floats:
+        """Return `targets` with a column for each class, also where two classes have one score."""
+        targets = self.targets()
+        return targets if self.k > 1 else np.hstack([1 - targets, targets])
+
+    def likeliest_classes(self) -> Array:
+        """Return each row's class, or the one with its largest share."""
+        return self.outcomes if self.outcomes.ndim == 1 else self.class_shares().argmax(axis=1)
+
+    def take(self, rows: Array) -> Self:
+        """Copy out some rows: for candidates, whole examples in order."""
+        starts = None if self.starts is None else np.unique(rows.searchsorted(self.starts))
+        offset = None if self.offset is None else self.offset[rows]
+        return type(self)(self.outcomes[rows], self.weights[rows], self.k, offset, starts)
+
     def by_class(self, values: Array) -> Floats:
         """Add up a value for each row by its class, or in shares by its probabilities."""
         if self.outcomes.ndim == 1:
             return np.bincount(self.outcomes, values, max(self.k, 2)).astype(float)
-        shares = self.outcomes if self.k > 1 else np.hstack([1 - self.outcomes, self.outcomes])
-        return np.einsum("i,ik->k", values, shares)
+        return np.einsum("i,ik->k", values, self.class_shares())
 
     @cached_property
     def class_weights(self) -> Floats:

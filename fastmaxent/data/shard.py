@@ -79,6 +79,14 @@ class Shard(ABC):
     def leads(self, scores: Floats) -> Floats:
         """Return how far the lowest score of an observed outcome is above each rival's."""
 
+    @abstractmethod
+    def softmax_groups(self) -> Array | None:
+        """Number the softmax that each row's scores belong to; None for the binary shape."""
+
+    def only_columns(self, columns: Array) -> "Shard":
+        """Return the same rows with some of the features, whose weights keep their order."""
+        return self.with_matrix(self.matrix.take_columns(columns))
+
     def with_matrix(self, matrix: Matrix) -> Self:
         """Return the same rows with other values in their features."""
         return type(self)(matrix, self.responses, self.intercept, self.C)
@@ -152,11 +160,23 @@ class Shard(ABC):
         places = self.table(np.arange(self.n_weights)).ravel()
         if self.intercept:
             ones = np.ones((1, len(self.cost)), transposed.data.dtype)
-            transposed = transposed.like(vstack([transposed.csr, ones], "csr"), transposed.ones)
+            transposed = transposed.like(vstack([transposed.values, ones], "csr"), transposed.ones)
             starts = np.append(starts, self.size)
             outputs = np.append(outputs, np.arange(self.k, dtype=np.int32))
             places = np.append(places, np.arange(self.n_weights, self.size))
         return Columns(transposed, starts, outputs, places)
+
+    def locate(self, places: Array) -> tuple[Array, Array]:
+        """Return the row of `columns.matrix`, and the output, of each of these parameters."""
+        at = self._entries[places]
+        return self.columns.starts.searchsorted(at, side="right") - 1, self.columns.outputs[at]
+
+    @cached_property
+    def _entries(self) -> Array:
+        """Invert `columns.places`."""
+        entries = np.empty(self.size, np.intp)
+        entries[self.columns.places] = np.arange(self.size)
+        return entries
 
     def _pairs(self) -> tuple[Array, Array]:
         """Return where each column's weights start among `table`'s entries, and their outputs."""

@@ -36,8 +36,7 @@ class SparseMatrix(Matrix):
         return type(self)(csr.data, csr.indices, csr.indptr, csr.shape[1], self.workers, ones)
 
     @cached_property
-    def csr(self) -> csr_array:
-        """The same arrays for SciPy's use. Its methods that work in place must not be called."""
+    def values(self) -> csr_array:
         return csr_array((self.data, self.indices, self.indptr), shape=self.shape)
 
     def table(self, weights: Floats, k: int) -> Floats:
@@ -53,7 +52,10 @@ class SparseMatrix(Matrix):
         return self.n_stored * (2 * k + 10) + 30 * self.shape[0] * k
 
     def take(self, rows: Array) -> Self:
-        return self.like(self.csr[rows], self.ones)
+        return self.like(self.values[rows], self.ones)
+
+    def take_columns(self, columns: Array) -> Self:
+        return self.like(self.values[:, columns], self.ones)
 
     def scaled(self, factors: Floats) -> Self:
         data = factors[self.indices]
@@ -96,10 +98,10 @@ class SparseMatrix(Matrix):
         return low, high
 
     def transposed(self) -> Self:
-        return self.like(self.csr.T.tocsr(), self.ones)
+        return self.like(self.values.T.tocsr(), self.ones)
 
     def combined(self, mixtures: csr_array) -> Self:
-        return self.like(mixtures @ self.csr)
+        return self.like(mixtures @ self.values)
 
     def first_negative_column(self) -> int | None:
         negative = () if self.ones else self.indices[self.data < 0]
@@ -110,10 +112,10 @@ class SparseMatrix(Matrix):
         if not -LARGEST_VALUE <= least <= most <= LARGEST_VALUE:
             self.refuse_values()
         if self.rows.has_duplicates():
-            summed = self.csr.astype(float)
+            summed = self.values.astype(float)
             summed.sum_duplicates()
             return self.like(summed)
-        return self.like(self.csr, ones=True) if least == most else self
+        return self.like(self.values, ones=True) if least == most else self
 
     def centred(self, rows: Array | None) -> tuple[Self, Floats | None]:
         shift = None if rows is None else self._offsets(rows)
@@ -171,7 +173,7 @@ class SparseMatrix(Matrix):
         full = np.flatnonzero(self.counts >= 0.9 * len(rows))
         if not len(full):
             return None
-        sample = np.sort(self.csr[spread_over(rows)][:, full].toarray().astype(float), axis=0)
+        sample = np.sort(self.values[spread_over(rows)][:, full].toarray().astype(float), axis=0)
         trim = len(sample) // 10
         middle, spread = sample[len(sample) // 2], sample[-1 - trim] - sample[trim]
         shift = np.zeros(self.shape[1])
@@ -180,7 +182,7 @@ class SparseMatrix(Matrix):
 
     def _minus(self, shift: Floats) -> Self:
         column_of_ones = csr_array(np.ones((self.shape[0], 1)))
-        return self.like(self.csr - column_of_ones @ csr_array(shift[None]))
+        return self.like(self.values - column_of_ones @ csr_array(shift[None]))
 
     def _first_value_beyond(self, limit: float) -> tuple[int, int, float] | None:
         bad = np.flatnonzero(~(np.abs(self.data, dtype=float) <= limit))

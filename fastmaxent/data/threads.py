@@ -1,7 +1,7 @@
 """Running kernels on several threads, repeatably and interruptibly."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import cached_property, partial
 from itertools import pairwise
 from numbers import Integral
@@ -46,13 +46,14 @@ class Workers:
             )
         self._requested = None if n_threads == -1 else n_threads
         self._pool: ThreadPoolExecutor | None = None
-        self._closed = False
+        self._closed, self._is_team = [False], False  # in a list, for teams to share
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._closed = True
+        if not self._is_team:
+            self._closed[0] = True
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
 
@@ -60,6 +61,12 @@ class Workers:
     def count(self) -> int:
         """The most threads that will run at once."""
         return self._requested or default_threads()
+
+    def team(self, n_teams: int) -> "Workers":
+        """Return one of n equal shares of the threads. Its work stops when this block ends."""
+        team = Workers(self.count // n_teams)
+        team._closed, team._is_team = self._closed, True
+        return team
 
     def share(self, work: float) -> int:
         """Return how many threads that much work can keep busy."""
@@ -87,6 +94,8 @@ class Workers:
     def _run_in_pieces(self, kernel: Kernel, span: Span, calls: int) -> float:
         total = 0.0
         for first, last in [span] if calls == 1 else even_spans(*span, calls):
-            if first < last and not self._closed:
+            if self._closed[0]:
+                raise CancelledError
+            if first < last:
                 total += kernel(first, last) or 0.0
         return total

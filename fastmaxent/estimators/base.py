@@ -1,10 +1,12 @@
 """What every estimator shares: the solver's options, the fitted weights, and their names."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from os import PathLike
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import issparse
@@ -16,6 +18,8 @@ from sklearn.utils.validation import validate_data
 from ..arrays import Floats
 from ..data.matrix import Matrix
 from ..data.responses import Responses
+from ..data.threads import Workers
+from ..data.validation import as_row_values
 from ..inspection import Weight, strongest_weights
 from ..model import LinearModel, compact
 from ..penalty import Penalty
@@ -24,13 +28,29 @@ from ..solvers import gradient_descent
 from ..solvers.base import Solver
 from ..solvers.driver import Callback, find_solver, minimize
 from ..solvers.result import Result, StopReason
+from ..summary import Summary, information, summarise
+
+
+class Training(NamedTuple):
+    """A data set, read and validated.
+
+    Attributes
+    ----------
+    problem : what the solvers work on.
+    matrix, responses : the rows as the user gave them, before any class weights.
+    attributes : what the fitted estimator keeps, beside its weights.
+    """
+
+    problem: Problem
+    matrix: Matrix
+    responses: Responses
+    attributes: dict[str, Any]
 
 
 class Fit(NamedTuple):
-    """The weights that a solver found, in the user's coordinates."""
+    """The parameters that a solver found, and how it fared."""
 
-    coef: Any
-    intercept: Floats
+    w: Floats
     result: Result
 
 
@@ -46,6 +66,7 @@ class Estimator(BaseEstimator):
     tol: float = 1e-6
     max_iter: int | None = None
     learning_rate: float | None = None
+    penalty_factor: Any = None
     n_threads: int | None = None
     random_state: Any = 0
     verbose: int = 0
@@ -67,6 +88,12 @@ class Estimator(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "_dense_coef"}
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file that `fastmaxent.load` reads, and that holds no code."""
+        from ..io.model_file import save
+
+        save(self, path)
 
     def most_informative_features(self, n: int = 10) -> list[Weight]:
         """Return the n largest weights by size, each as (feature, label, weight)."""
@@ -110,14 +137,25 @@ class Estimator(BaseEstimator):
         return gradient_descent.with_learning_rate(float(self.learning_rate))
 
     def _penalty(self) -> Penalty:
-        if not (isinstance(self.l1_ratio, Real) and self.l1_ratio == 0):
-            raise ValueError(f"l1_ratio must be 0, the L2 penalty, not {self.l1_ratio!r}.")
-        return Penalty(1.0)
+        if not (isinstance(self.l1_ratio, Real) and 0 <= float(self.l1_ratio) <= 1):
+            raise ValueError(f"l1_ratio must be a number from 0 to 1, not {self.l1_ratio!r}.")
+        return Penalty(1 - float(self.l1_ratio), float(self.l1_ratio))
 
-    def _problem(self, X: Any, matrix: Matrix, responses: Responses, **shape: Any) -> Problem:
-        if hasattr(X, "columns"):
-            shape.setdefault("name_of", lambda j: f"column {X.columns[j]!r} of X")
-        return Problem(matrix, responses, self._penalty(), raw=self._algorithm().raw, **shape)
+    def _problem(
+        self,
+        matrix: Matrix,
+        responses: Responses,
+        names: Callable[[], Sequence[Any]] | None,
+        **shape: Any,
+    ) -> Problem:
+        """Combine data with the options. `names` lists the features, if they have any."""
+        penalty, d = self._penalty(), matrix.shape[1]
+        if self.penalty_factor is not None:
+            factors = _as_factors(self.penalty_factor, range(d) if names is None else names())
+            penalty = replace(penalty, strengths=factors)
+        if names is not None:
+            shape["name_of"] = lambda j: f"the feature {names()[j]!r}"
+        return Problem(matrix, responses, penalty, raw=self._algorithm().raw, **shape)
 
     def _minimize(
         self, problem: Problem, C: float, start: Floats | None, callback: Callback | None
@@ -134,20 +172,35 @@ class Estimator(BaseEstimator):
             unpack=problem.unpack,
         )
 
-    def _solve(self, problem: Problem, callback: Callback | None) -> Fit:
-        """Fit the problem, changing nothing in the estimator."""
+    def _prepare(self, workers: Workers, X: Any, y: Any, **data: Any) -> Training:
+        """Read the arguments of `fit`."""
         raise NotImplementedError
 
-    def _keep(self, X: Any, fit: Fit) -> None:
-        """Become the fitted model."""
+    def _solve(self, training: Training, callback: Callback | None) -> Fit:
+        """Fit the data, changing nothing in the estimator."""
+        raise NotImplementedError
+
+    def _fit(self, X: Any, y: Any, callback: Callback | None, **data: Any) -> Self:
+        with Workers(self.n_threads) as workers:
+            training = self._prepare(workers, X, y, **data)
+            self._adopt(X, training, self._solve(training, callback), stacklevel=4)
+        return self
+
+    def _adopt(self, X: Any, training: Training, fit: Fit, stacklevel: int) -> None:
+        """Become the fitted model, and then warn if it is short of the optimum."""
+        problem, result = training.problem, fit.result
+        coef, intercept = problem.unpack(fit.w)
+        found = information(problem, fit.w) if result.converged or problem.penalty else None
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
             validate_data(self, X, skip_check_array=True)
-        self.coef_, self.n_features_in_ = fit.coef, fit.coef.shape[1]
-        self.result_, self.n_iter_ = fit.result, np.array([fit.result.n_iter])
-
-    def _warn(self) -> None:
-        if self.result_.stop_reason not in (StopReason.CONVERGED, StopReason.CALLBACK):
-            warnings.warn(self.result_.message, ConvergenceWarning, stacklevel=3)
+        self.__dict__.update(training.attributes, _information=found)
+        if "classes_" in training.attributes:
+            self.intercept_ = intercept
+        self.coef_ = compact(coef) if problem.penalty.l1 else coef
+        self.n_features_in_ = problem.n_features
+        self.result_, self.n_iter_ = result, np.array([result.n_iter])
+        if result.stop_reason not in (StopReason.CONVERGED, StopReason.CALLBACK):
+            warnings.warn(result.message, ConvergenceWarning, stacklevel=stacklevel)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -163,17 +216,64 @@ class AtOneC(Estimator):
         penalty = super()._penalty()
         return penalty if np.inf > self.C else Penalty(0.0)
 
-    def _solve(self, problem: Problem, callback: Callback | None) -> Fit:
-        start, shape = None, (problem.n_outputs, problem.n_features)
-        if (
-            as_flag(self.warm_start, "warm_start")
-            and "_coef" in vars(self)
-            and self._coef.shape == shape
-        ):
-            model = self._model()
+    def summary(self, reference: Any = None, level: float = 0.95) -> Summary:
+        """Return standard errors, z, p, intervals and odds ratios of a fit with C=inf.
+
+        Sample weights count as repeated rows.
+
+        Parameters
+        ----------
+        reference : label, optional
+            The class that the others are compared with; by default the first.
+        level : float, default=0.95
+            The coverage of the intervals.
+
+        Raises
+        ------
+        ValueError
+            Where they would mislead: with a penalty, class weights, separation, collinear
+            columns, or a fit that did not converge.
+        """
+        self._model()
+        found = vars(self).get(
+            "_information", "the model file does not hold the Hessian. Fit again"
+        )
+        if found is None:
+            raise ValueError(f"There is no summary. {self.result_.message}")
+        if not isinstance(found, str) and getattr(self, "class_weight", None) is not None:
+            found = "class_weight changes the likelihood. Fit without it"
+        if isinstance(found, str):
+            raise ValueError(f"There is no summary, because {found}.")
+        classes = self.classes_.tolist() if hasattr(self, "classes_") else [None]
+        if reference is not None and reference not in classes:
+            raise ValueError(f"reference is {reference!r}, which is not a class of the model.")
+        place = 0 if reference is None else classes.index(reference)
+        return summarise(found, self._feature_names(), classes, place, level)
+
+    def _solve(self, training: Training, callback: Callback | None) -> Fit:
+        problem, start = training.problem, None
+        warm = as_flag(self.warm_start, "warm_start") and "_coef" in vars(self)
+        if warm and (model := self._model()).coef.shape == (problem.n_outputs, problem.n_features):
             start = problem.pack(model.coef, model.intercept)
-        w, result = self._minimize(problem, float(self.C), start, callback)
-        return Fit(*problem.unpack(w), result)
+        return Fit(*self._minimize(problem, float(self.C), start, callback))
+
+
+def column_names(X: Any) -> Callable[[], Sequence[Any]] | None:
+    """Return a function that lists a DataFrame's columns; None for anything else."""
+    return partial(list, X.columns) if hasattr(X, "columns") else None
+
+
+def _as_factors(factors: Any, features: Sequence[Any]) -> Floats:
+    """Return a strength of penalty for each feature, from an array or a dict of exceptions to 1."""
+    if isinstance(factors, Mapping):
+        for unknown in set(factors).difference(features):
+            raise ValueError(f"penalty_factor names {unknown!r}, which is not a feature of X.")
+        factors = [factors.get(feature, 1.0) for feature in features]
+    if np.shape(factors) != (len(features),):
+        raise ValueError(
+            f"penalty_factor must have one number for each of {len(features)} features."
+        )
+    return as_row_values(factors, (len(features),), "penalty_factor", least=0)
 
 
 def as_flag(value: Any, name: str) -> bool:

@@ -8,10 +8,10 @@ import numpy as np
 from ..arrays import Array, Floats
 from ..data.candidates import Groups, likeliest_rows
 from ..data.threads import Workers
-from ..data.validation import as_matrix, as_offset, as_row_weights
+from ..data.validation import as_matrix, as_row_weights
 from ..inspection import Assessment, Contribution, Expectations, contributions
 from ..solvers.driver import Callback
-from .base import AtOneC, Estimator, as_numbers
+from .base import AtOneC, Estimator, Training, as_numbers, column_names
 
 
 class Chooser(Estimator):
@@ -44,16 +44,7 @@ class Chooser(Estimator):
         callback : callable, optional
             Called with a `Progress` after each iteration. Returning True stops the fit.
         """
-        with Workers(self.n_threads) as workers:
-            matrix = as_matrix(as_numbers(F), workers)
-            examples = Groups(groups, n := matrix.shape[0])
-            responses = examples.responses(y, sample_weight, as_offset(offset, n, 1))
-            if examples.order is not None:  # checked first, so that errors name the user's rows
-                matrix = matrix.checked().take(examples.order)
-            fit = self._solve(self._problem(F, matrix, responses), callback)
-        self._keep(F, fit)
-        self._warn()
-        return self
+        return self._fit(F, y, callback, groups=groups, sample_weight=sample_weight, offset=offset)
 
     def decision_function(self, F: Any, offset: Any = None) -> Floats:
         """Return each row's score."""
@@ -99,6 +90,14 @@ class Chooser(Estimator):
         rows, model = self._matrix(F), self._model()
         model.scores(rows)  # which validates them
         return contributions(rows, model.coef, self._feature_names(), per_row=True)
+
+    def _prepare(self, workers: Workers, X: Any, y: Any, **data: Any) -> Training:
+        matrix = as_matrix(as_numbers(X), workers)
+        examples = Groups(data.pop("groups", None), matrix.shape[0])
+        responses = examples.responses(y, **data)
+        if examples.order is not None:  # checked first, so that errors name the user's rows
+            matrix = matrix.checked().take(examples.order)
+        return Training(self._problem(matrix, responses, column_names(X)), matrix, responses, {})
 
     def _shaped(self, coef: Floats) -> Floats:
         return coef[0]

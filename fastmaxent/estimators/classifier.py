@@ -1,6 +1,6 @@
 """What the classifiers share: labels, fitting, prediction and inspection."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,11 +10,12 @@ from sklearn.utils import Tags, column_or_1d
 
 from ..arrays import Array, Floats
 from ..data.labels import as_label_array, class_responses, encode_labels, weigh_classes
+from ..data.matrix import Matrix
 from ..data.threads import Workers
 from ..data.validation import as_matrix, as_offset, as_row_weights
 from ..inspection import Assessment, Contribution, Expectations, contributions
 from ..solvers.driver import Callback
-from .base import Estimator, as_flag, as_numbers
+from .base import Estimator, Training, as_flag, as_numbers, column_names
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -47,27 +48,7 @@ class Classifier(ClassifierMixin, Estimator):
         callback : callable, optional
             Called with a `Progress` after each iteration. Returning True stops the fit.
         """
-        if y is None:
-            raise ValueError("fit requires y to be passed, but the target y is None.")
-        with Workers(self.n_threads) as workers:
-            numbers, shape, learnt = self._read(X, sample_weight)
-            matrix = as_matrix(numbers, workers)
-            classes, outcomes = self._encode(y)
-            weights = as_row_weights(sample_weight, matrix.shape[0])
-            responses = class_responses(
-                outcomes, len(classes), weights, shape.get("observed_only", False)
-            )
-            responses = weigh_classes(self.class_weight, classes, responses)
-            responses = replace(responses, offset=as_offset(offset, len(weights), responses.k))
-            intercept = as_flag(self.fit_intercept, "fit_intercept")
-            fit = self._solve(
-                self._problem(X, matrix, responses, intercept=intercept, **shape), callback
-            )
-        self._keep(X, fit)
-        self.classes_, self.intercept_ = classes, fit.intercept
-        self.__dict__.update(learnt)
-        self._warn()
-        return self
+        return self._fit(X, y, callback, sample_weight=sample_weight, offset=offset)
 
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """Return each class's score; with two classes, the log-odds of ``classes_[1]``."""
@@ -118,9 +99,32 @@ class Classifier(ClassifierMixin, Estimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _read(self, X: Any, sample_weight: Any) -> tuple[Any, dict[str, Any], dict[str, Any]]:
-        """Return training rows as numbers, options for their Problem, and attributes to keep."""
-        return as_numbers(X), {}, {}
+    def _prepare(self, workers: Workers, X: Any, y: Any, **data: Any) -> Training:
+        return self._training(as_matrix(as_numbers(X), workers), y, column_names(X), False, **data)
+
+    def _training(
+        self,
+        matrix: Matrix,
+        y: Any,
+        names: Callable[[], Sequence[Any]] | None,
+        observed_only: bool,
+        sample_weight: Any = None,
+        offset: Any = None,
+    ) -> Training:
+        if y is None:
+            raise ValueError("fit requires y to be passed, but the target y is None.")
+        classes, outcomes = self._encode(y)
+        weights = as_row_weights(sample_weight, matrix.shape[0])
+        responses = class_responses(outcomes, len(classes), weights, softmax=observed_only)
+        responses = replace(responses, offset=as_offset(offset, len(weights), responses.k))
+        problem = self._problem(
+            matrix,
+            weigh_classes(self.class_weight, classes, responses),
+            names,
+            intercept=as_flag(self.fit_intercept, "fit_intercept"),
+            observed_only=observed_only,
+        )
+        return Training(problem, matrix, responses, {"classes_": classes})
 
     def _one_row(self, row: Any) -> Any:
         if np.ndim(row) != 1:

@@ -9,8 +9,8 @@ from .classifier import Classifier
 class LogisticRegression(AtOneC, Classifier):
     """Binary and multinomial logistic regression.
 
-    It minimises ``C · Σᵢ sᵢ · lossᵢ + ½‖w‖²``, where sᵢ is a row's weight and lossᵢ its
-    cross-entropy. The intercept is not penalised. Columns need no scaling or centring.
+    It minimises ``C · Σᵢ sᵢ · lossᵢ + r‖w‖₁ + ½(1 − r)‖w‖²``, where sᵢ is a row's weight, lossᵢ its
+    cross-entropy and r the `l1_ratio`. The intercept is not penalised. Columns need no scaling.
 
     X is an array, a sparse matrix or a DataFrame. Row-major and CSR matrices of float32 or float64
     are used in place.
@@ -20,10 +20,10 @@ class LogisticRegression(AtOneC, Classifier):
     C : float, default=1.0
         Inverse strength of the penalty. ``numpy.inf`` means none.
     l1_ratio : float, default=0.0
-        The L1 share of the penalty. Only 0 is supported.
+        The L1 share of the penalty, from 0 to 1. Above 0, some weights are exactly zero.
     solver : str, default="auto"
-        One of auto, dual, newton-cg, newton-cholesky, lbfgs, bfgs, dfp, gd, gis and iis. All reach
-        the same optimum.
+        One of auto, dual, newton-cg, newton-cholesky, lbfgs, bfgs, dfp, gd, gis, iis, prox-newton
+        and prox-gradient. All reach the same optimum.
     tol : float, default=1e-6
         The fit ends when (F − F*) / F is at most this and every weight has settled.
     max_iter : int, optional
@@ -43,6 +43,8 @@ class LogisticRegression(AtOneC, Classifier):
         If not 0, show progress on standard error.
     learning_rate : float, optional
         For solver="gd": step by this times the objective's gradient, with no line search.
+    penalty_factor : array of shape (n_features,) or dict, optional
+        Multiplies each feature's penalty; 0 leaves it free. A dict names the features that are not 1.
 
     Attributes
     ----------
@@ -81,6 +83,7 @@ class LogisticRegression(AtOneC, Classifier):
         verbose: int = 0,
         *,
         learning_rate: float | None = None,
+        penalty_factor: Any = None,
     ) -> None:
         self.C = C
         self.l1_ratio = l1_ratio
@@ -94,3 +97,4 @@ class LogisticRegression(AtOneC, Classifier):
         self.random_state = random_state
         self.verbose = verbose
         self.learning_rate = learning_rate
+        self.penalty_factor = penalty_factor

@@ -9,9 +9,10 @@ from sklearn.utils import Tags
 
 from ..arrays import Array
 from ..data.labels import encode_hashables
-from ..data.validation import as_row_weights
+from ..data.threads import Workers
+from ..data.validation import as_matrix, as_row_weights
 from ..features import Vocabulary
-from .base import AtOneC
+from .base import AtOneC, Training
 from .classifier import Classifier
 
 
@@ -45,15 +46,16 @@ class NamedFeatureClassifier(Classifier):
         )
         return tags
 
-    def _read(self, X: Any, sample_weight: Any) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+    def _prepare(self, workers: Workers, X: Any, y: Any, **data: Any) -> Training:
         if self.pairs not in ("all", "observed"):
             raise ValueError(f"pairs must be 'all' or 'observed', not {self.pairs!r}.")
-        vocabulary, matrix = Vocabulary.learn(X, self.min_count, self.n_bins, sample_weight)
-        shape = {
-            "observed_only": self.pairs == "observed",
-            "name_of": lambda j: f"the feature {vocabulary.features()[j]!r}",
-        }
-        return matrix, shape, {"vocabulary_": vocabulary}
+        vocabulary, rows = Vocabulary.learn(
+            X, self.min_count, self.n_bins, data.get("sample_weight")
+        )
+        matrix, observed_only = as_matrix(rows, workers), self.pairs == "observed"
+        training = self._training(matrix, y, vocabulary.features, observed_only, **data)
+        training.attributes["vocabulary_"] = vocabulary
+        return training
 
     def _matrix(self, X: Any) -> Any:
         self._model()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..arrays import Floats
 from ..objective import Objective
-from . import dual, lbfgs, newton_cg, newton_cholesky
+from . import dual, lbfgs, newton_cg, newton_cholesky, prox_newton
 from .base import Control, Solver, Step
 from .linear import cholesky_work
 from .preconditioners import affords_kronecker, preconditioner_work
@@ -15,7 +15,10 @@ _MOST_FACTORED = 4000  # weights
 
 def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
     """Yield the steps of the first solver while it does well, and then Newton's."""
-    if cholesky_work(objective) <= _MILLISECOND:
+    if objective.penalty.l1:
+        yield from prox_newton.prox_newton(objective, start, control, _is_tiny(objective))
+        return
+    if _is_tiny(objective):
         yield from newton_cholesky.newton_cholesky(objective, start, control, polish=True)
         return
     first, last = _solvers(objective)
@@ -30,6 +33,10 @@ def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step
             if _crawls(gaps, objective) if first is dual.SOLVER else len(gaps) > patience:
                 break
     yield from last.steps(objective, start, control)
+
+
+def _is_tiny(objective: Objective) -> bool:
+    return cholesky_work(objective) <= _MILLISECOND
 
 
 def _solvers(objective: Objective) -> tuple[Solver | None, Solver]:
@@ -55,7 +62,9 @@ def _crawls(gaps: list[float], objective: Objective) -> bool:
 
 
 def _memory(objective: Objective) -> float:
+    if objective.penalty.l1:
+        return prox_newton.SOLVER.memory(objective)
     return max(solver.memory(objective) for solver in _solvers(objective) if solver)
 
 
-SOLVER = Solver("auto", auto, max_iter=2000, memory=_memory)
+SOLVER = Solver("auto", auto, max_iter=2000, memory=_memory, l1=True)

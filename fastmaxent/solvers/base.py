@@ -60,6 +60,7 @@ class Solver:
     memory : the doubles that it holds at most, beyond what evaluating the objective takes.
     refusal : why the mathematics rules out an objective, or None.
     raw : whether its steps are defined on the values as given, which must then not be shifted.
+    l1 : whether it takes an L1 penalty.
     """
 
     name: str
@@ -68,6 +69,7 @@ class Solver:
     memory: Callable[[Objective], float]
     refusal: Callable[[Objective], str | None] = lambda objective: None
     raw: bool = False
+    l1: bool = False
 
 
 class Diverged(Exception):

@@ -18,9 +18,9 @@ from .._kernels.vectors import dot, largest_relative_step
 from ..arrays import Array, Floats
 from ..objective import Objective, Point
 from .base import Step
-from .certificate import duality_gap
+from .certificate import Certificate
 from .linear import cholesky_direction, cholesky_work, conjugate_gradient_direction
-from .preconditioners import preconditioner
+from .preconditioners import inverse_diagonal, preconditioner
 from .separation import one_sided_weights, separates
 
 # Separable data lets an unpenalised F tend to zero, so the divisor is at least this loss a row.
@@ -49,7 +49,7 @@ class Convergence:
         self.objective, self.tol = objective, tol
         self.wanted_gap = tol
         self._floor = 0.0 if objective.penalty else _LEAST_MEAN_LOSS * objective.shard.total_cost
-        self._previous_value = np.inf
+        self._previous_value, self._certificate = np.inf, Certificate(objective)
 
     def check(self, step: Step) -> Verdict | None:
         """Test a step if it is worth the cost; call this on every step."""
@@ -62,19 +62,20 @@ class Convergence:
 
     def judge(self, step: Step, stalled: bool = False) -> Verdict:
         """Test a step. If no solver can improve on it, an estimate may stand in for the bound."""
-        point = step.point
-        if self.objective.penalty:
-            errors = point.errors if step.dual is None else step.dual
-            gap = self._relative(duality_gap(self.objective, point, errors), point)
-            if gap <= self.tol or not stalled:
+        point, free = step.point, self.objective.free
+        if self._certificate.available:
+            bound = self._certificate.gap(point, point.errors if step.dual is None else step.dual)
+            gap = self._relative(point.value if bound is None else bound, point)  # as F* ≥ 0
+            # A dual point beyond repair may mean that unpenalised features separate the data.
+            if gap <= self.tol or not (stalled or (bound is None and free is not None)):
                 return Verdict(gap, True, self._shortfall(point, gap))
         direction = self._newton_direction(point)
-        gap = self._relative(abs(dot(point.gradient, direction)) / 2, point)
-        if self.objective.penalty:
+        gap = self._relative(abs(dot(point.steepest, direction)) / 2, point)
+        if free is None:
             return Verdict(gap, False, self._shortfall(point, gap))
-        if any(separates(self.objective.shard, d) for d in (point.w, direction)):
+        if any(separates(self.objective.shard, free * d) for d in (point.w, direction)):
             return Verdict(gap, False, gap / self.tol, separated=True)
-        unbounded = self._unbounded
+        unbounded = self._unbounded & self.objective.shard.table(free)
         return Verdict(gap, False, self._shortfall(point, gap, unbounded), bool(unbounded.any()))
 
     def _relative(self, gap: float, point: Point) -> float:
@@ -85,13 +86,22 @@ class Convergence:
         decrease, self._previous_value = self._previous_value - point.value, point.value
         if step.dual is not None:
             return step.dual_gap
-        if self.objective.penalty:  # the duality gap itself, but for the intercept's repair
-            gradient = point.gradient[: self.objective.n_weights]
-            return self._relative(self.objective.penalty.conjugate(gradient), point)
+        objective, n = self.objective, self.objective.n_weights
+        if objective.penalty and objective.free is None:
+            # The duality gap itself, but for the intercept's repair. The point's own dual has
+            # v = −∇loss, and the entropy loss − <w, ∇loss>.
+            if objective.penalty.is_ridge:
+                return self._relative(dot(point.gradient[:n], point.gradient[:n]) / 2, point)
+            v = point.gradient.copy()
+            objective.penalty.add_gradient(-point.w[:n], v)
+            dual = objective.penalty.dual_value(point.loss - dot(point.w[:n], v[:n]), v[:n])
+            return self._relative(abs(point.value - dual), point)
         return self._relative(max(decrease, 0.0), point)
 
     def _newton_direction(self, point: Point) -> Floats:
         objective = self.objective
+        if objective.penalty.l1:  # a weight at a time, as the objective has kinks
+            return -point.steepest * inverse_diagonal(objective, point)
         if cholesky_work(objective) <= max(30 * objective.shard.work, 1e8):
             return cholesky_direction(objective, point)
         precondition = preconditioner(objective, point)
@@ -105,7 +115,7 @@ class Convergence:
         if not gap <= self.tol:
             return gap / self.tol
         shard = self.objective.shard
-        vectors = point.gradient, self.objective.hessian_diagonal(point), point.w
+        vectors = point.steepest, self.objective.hessian_diagonal(point), point.w
         gradient, curvature, weights = map(shard.table, vectors)
         if exempt is not None:
             gradient = np.where(exempt, 0.0, gradient)

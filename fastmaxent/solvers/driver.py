@@ -14,7 +14,18 @@ from .._kernels.vectors import dot
 from ..arrays import Floats
 from ..data.machine import require_memory
 from ..objective import ROUNDING, Objective
-from . import auto, dual, gradient_descent, lbfgs, newton_cg, newton_cholesky, quasi_newton, scaling
+from . import (
+    auto,
+    dual,
+    gradient_descent,
+    lbfgs,
+    newton_cg,
+    newton_cholesky,
+    prox_gradient,
+    prox_newton,
+    quasi_newton,
+    scaling,
+)
 from .base import Control, Diverged, Solver, Step
 from .convergence import Convergence, Verdict
 from .result import TRACE, Iteration, Progress, Result, StopReason
@@ -32,6 +43,8 @@ SOLVERS = {
         gradient_descent.SOLVER,
         scaling.GIS,
         scaling.IIS,
+        prox_newton.SOLVER,
+        prox_gradient.SOLVER,
     )
 }
 
@@ -98,7 +111,8 @@ def minimize(
         trace.append(_trace_line(objective, step, 1, perf_counter() - began))
     if verdict is None or (not verdict.passed and reason == StopReason.STALLED):
         verdict = convergence.judge(step, stalled=reason == StopReason.STALLED)
-    return step.point.w, Result(
+    w = step.point.w if objective.free is None else objective.centre(step.point.w)
+    return w, Result(
         step.point.value,
         verdict.gap,
         verdict.certified,
@@ -119,6 +133,11 @@ def find_solver(solver: str | Solver) -> Solver:
 
 def _checked(solver: Solver, objective: Objective) -> Solver:
     """Refuse a solver, before it allocates, if it cannot run here."""
+    if objective.penalty.l1 and not solver.l1:
+        raise ValueError(
+            f"solver={solver.name!r} cannot be used: it needs a smooth objective, and l1_ratio is "
+            "above 0. Use 'prox-newton'."
+        )
     if reason := solver.refusal(objective):
         raise ValueError(f"solver={solver.name!r} cannot be used: {reason}")
     require_memory(
@@ -131,7 +150,7 @@ def _checked(solver: Solver, objective: Objective) -> Solver:
 
 def _trace_line(objective: Objective, step: Step, number: int, time: float) -> Iteration:
     point = step.point
-    norm = sqrt(dot(point.gradient, point.gradient))
+    norm = sqrt(dot(point.steepest, point.steepest))
     return Iteration(number, point.value, -point.loss / objective.shard.C, norm, time)
 
 

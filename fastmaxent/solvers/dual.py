@@ -40,7 +40,7 @@ _SETTLING = 30.0  # weights tend to settle once the gap is this far under tol
 
 def dual(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
     """Yield after as many rounds as are expected to satisfy the driver."""
-    ascent, point = _Ascent(cast(ClassShard, objective.shard), start, control.random), None
+    ascent, point = _Ascent(objective, start, control.random), None
     while True:
         for _ in range(_MOST_ROUNDS):
             ascent.run_round()
@@ -53,13 +53,19 @@ def dual(objective: Objective, start: Floats, control: Control) -> Iterator[Step
 class _Ascent:
     """The dual point, the parameters `w` that go with it, and their proximal centres."""
 
-    def __init__(self, shard: ClassShard, start: Floats, random: np.random.Generator) -> None:
+    def __init__(self, objective: Objective, start: Floats, random: np.random.Generator) -> None:
+        shard, self.penalty = cast(ClassShard, objective.shard), objective.penalty
+        self.l2 = shard.table(self.penalty.each(self.penalty.l2, shard.n_weights))[:, 0]
         self.shard, self.w, self.random = shard, start, random
         self.weights, self.errors = start[: shard.n_weights], shard.new_errors()
         self.b = start[shard.n_weights :] if shard.intercept else np.zeros(shard.k)
         self.b_centre, self.b_previous = self.b.copy(), self.b.copy()
 
-        self.damping, self.pushed, measured = _column_damping(shard), shard, shard
+        self.damping, self.pushed, measured = (
+            _column_damping(shard, self.l2 if self.penalty.strengths is not None else None),
+            shard,
+            shard,
+        )
         if self.damping is not None:
             self.pushed = shard.with_matrix(shard.matrix.scaled(self.damping))
             measured = shard.with_matrix(shard.matrix.scaled(np.sqrt(self.damping)))
@@ -89,7 +95,9 @@ class _Ascent:
         """
         shard, n = self.shard, self.shard.n_weights
         _, v = shard.evaluate(self.w, self.errors)
-        share = min(max(-dot(v[:n], self.weights) / (dot(v[:n], v[:n]) or 1), 0.0), 1.0)
+        pull = np.zeros(n)
+        self.penalty.add_gradient(self.weights, pull)
+        share = min(max(-dot(v[:n], pull) / (dot(v[:n], v[:n]) or 1), 0.0), 1.0)
         self.errors *= share
         v *= -share
         stiffness = q * np.einsum("ik->i", shard.variances(self.errors))
@@ -98,7 +106,7 @@ class _Ascent:
         if shard.intercept:
             self.b += self.t * self.bias * v[n:]
         table, factor = shard.table(self.w), 1 if self.damping is None else self.damping[:, None]
-        table += self.t * factor * (shard.table(v) - table)
+        table += self.t * factor * (shard.table(v) - shard.table(pull))
 
     def run_round(self) -> None:
         """Visit the rows, and update the guess at the relative duality gap."""
@@ -122,7 +130,7 @@ class _Ascent:
         shard.matrix.workers.run([sweep], [(0, len(order))], 4 * shard.work)
         self.rounds += 1
         inner_gap, loss, self.stiffness = kernels.totals(self.rows)
-        gap = (inner_gap + outer_gap) / (loss + dot(self.weights, self.weights) / 2 + 1e-300)
+        gap = (inner_gap + outer_gap) / (loss + self.penalty.value(self.weights) + 1e-300)
         self.slow, self.relative_gap = self.rounds > 2 and gap > _SLOW * self.relative_gap, gap
 
     def _recentre(self) -> float:
@@ -136,9 +144,10 @@ class _Ascent:
         gap = uphill = 0.0
         if self.centre is not None:
             w, centre, previous = map(self.shard.table, (self.weights, self.centre, self.previous))
-            ones = np.broadcast_to(1.0, len(w))
-            damping = ones if self.damping is None else self.damping
-            gap, uphill = kernels.recentre(w, centre, previous, damping, ones, t, self.t, momentum)
+            damping = np.broadcast_to(1.0, len(w)) if self.damping is None else self.damping
+            gap, uphill = kernels.recentre(
+                w, centre, previous, damping, self.l2, t, self.t, momentum
+            )
         if self.shard.intercept:
             pull, moved = (self.b - self.b_centre) / t, self.b - self.b_previous
             gap += float(pull @ (pull / self.bias))
@@ -161,11 +170,18 @@ def _intercept_bias(shard: ClassShard, mean_squared_norm: float) -> Floats:
     return bias if shard.k > 1 else bias.max(keepdims=True)
 
 
-def _column_damping(shard: ClassShard) -> Floats | None:
-    """Find columns whose values dwarf the others', and the factors on t that level them."""
+def _column_damping(shard: ClassShard, l2: Floats | None) -> Floats | None:
+    """Return factors on t that level the columns, if some dwarf the others or `l2` is uneven.
+
+    A weight with strength l2 follows α by at most 1 / l2.
+    """
     magnitudes = shard.matrix.magnitudes
     typical = np.median(magnitudes[:: 1 + len(magnitudes) // 1000])
     level = max(len(shard.cost), shard.total_cost * typical**2)
+    if l2 is not None:
+        by_column = np.ones(len(magnitudes))
+        by_column[shard.spread(np.arange(len(magnitudes)))] = l2
+        return 1 / np.maximum(by_column, shard.column_squares() / level).clip(1e-100)
     if shard.total_cost * magnitudes.max() ** 2 <= 10 * level:
         return None
     squares = shard.column_squares()

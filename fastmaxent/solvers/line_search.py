@@ -11,31 +11,42 @@ _MOST_TRIALS = 60
 
 
 def backtrack(
-    objective: Objective, point: Point, direction: Floats, length: float = 1.0
+    objective: Objective, point: Point, direction: Floats, orthant: Floats | None = None
 ) -> Point | None:
     """Shorten a step until it decreases the objective enough; None if no step does.
 
     Close to the optimum a decrease is lost in the objective's rounding, while slopes stay
     accurate. There a step is accepted if it flattens the slope, as in Hager and Zhang's
-    approximate Wolfe conditions.
+    approximate Wolfe conditions. A weight that would take the sign opposite to `orthant`'s stops
+    at zero.
     """
-    slope = dot(point.gradient, direction)
-    if not slope < 0:
-        return None
+
+    def slope_by(gradient: Floats) -> float:
+        if objective.penalty.l1:
+            return objective.slope(gradient, point.w, w)
+        return length * dot(gradient, direction)
+
+    length = 1.0
     for _ in range(_MOST_TRIALS):
         w = direction * length
         w += point.w
+        if orthant is not None:
+            w[w * orthant < 0] = 0
+        if not (slope := slope_by(point.gradient)) < 0:
+            if orthant is None or not slope > 0:
+                return None
+            length /= 2
+            continue
         trial = objective.at(w)
         change = trial.value - point.value
         if abs(change) <= ROUNDING * abs(point.value):
-            new_slope = dot(trial.gradient, direction)
-            if new_slope <= -0.8 * slope:
+            if (new_slope := slope_by(trial.gradient)) <= -0.8 * slope:
                 return trial
             fraction = slope / (slope - new_slope)
-        elif change <= _SUFFICIENT_DECREASE * length * slope:
+        elif change <= _SUFFICIENT_DECREASE * slope:
             return trial
         else:  # the minimum of the parabola through what is known
-            fraction = 0.5 * length * slope / (length * slope - change)
+            fraction = 0.5 * slope / (slope - change)
         length *= min(fraction, 0.5) if fraction > 0.1 else 0.1
     return None
 

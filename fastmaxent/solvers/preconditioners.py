@@ -36,7 +36,7 @@ def preconditioner_memory(objective: Objective) -> float:
 
 def affords_kronecker(objective: Objective) -> bool:
     """Tell whether the columns are few enough for `kronecker`."""
-    if not objective.shard.all_pairs:
+    if not objective.shard.all_pairs or objective.penalty.l1:
         return False
     budget = max(_AFFORDABLE_PASSES * objective.shard.work, _AFFORDABLE_WORK)
     return objective.shard.matrix.shape[1] <= _MOST_COLUMNS and _kronecker_work(objective) <= budget
@@ -75,7 +75,7 @@ def kronecker(objective: Objective, point: Point) -> Preconditioner:
 
     gram *= beta[-1]
     whole = gram.copy()
-    np.einsum("ii->i", whole)[: shard.matrix.shape[1]] += objective.penalty.l2
+    np.einsum("ii->i", whole)[:] += shard.to_rows(objective.each(objective.penalty.l2))[:, 0]
     factor, scale = scaled_cholesky(whole, ridge=1e-11)
     basis = dtrtri(factor, lower=True, overwrite_c=True)[0] * scale
     theta = np.zeros(len(basis))

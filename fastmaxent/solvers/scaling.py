@@ -70,7 +70,7 @@ def bin_levels(sums: Floats) -> tuple[Floats, Array]:
 
 
 def _one_level_update(objective: Objective, level: float) -> Update:
-    shard, l2 = objective.shard, objective.ridge()
+    shard, l2 = objective.shard, objective.each(objective.penalty.l2)
 
     def update(point: Point, out: Floats) -> None:
         kernel = partial(
@@ -82,7 +82,11 @@ def _one_level_update(objective: Objective, level: float) -> Update:
 
 
 def _column_update(objective: Objective, levels: Floats, bins: Array) -> Update:
-    shard, l2, workers = objective.shard, objective.ridge(), objective.shard.matrix.workers
+    shard, l2, workers = (
+        objective.shard,
+        objective.each(objective.penalty.l2),
+        objective.shard.matrix.workers,
+    )
     targets, mass = shard.responses.targets(), shard.new_errors()
     matrix, starts, outputs, places = shard.columns
     # A column takes time for each of its weights, and for each of its entries with each weight.

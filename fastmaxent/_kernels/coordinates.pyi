@@ -1,0 +1,37 @@
+from ..arrays import Array, Floats
+from .sparse import SparseRows
+
+def factor(
+    columns: SparseRows,
+    of_column: Array,
+    of_output: Array,
+    variances: Floats,
+    p: Floats,
+    cost: Floats,
+    slots: Array,
+    groups: Array,
+    negligible: float,
+    sizes: Array,
+    starts: Array | None,
+    A: tuple[Floats, Array] | None,
+    B: tuple[Floats, Array] | None,
+    dropped: Floats,
+    first: int,
+    last: int,
+) -> None: ...
+def curvatures(A: SparseRows, B: SparseRows | None, out: Floats) -> None: ...
+def add_products(A: SparseRows, B: SparseRows | None, d: Floats, products: Floats) -> None: ...
+def sweep(
+    A: SparseRows,
+    B: SparseRows | None,
+    gradient: Floats,
+    extra: Floats,
+    curvature: Floats,
+    l1: Floats,
+    start: Floats,
+    w: Floats,
+    products: Floats,
+    order: Array,
+    first: int,
+    last: int,
+) -> float: ...

@@ -1,0 +1,125 @@
+"""Coordinate descent on a quadratic model with an L1 penalty.
+
+The model's Hessian is A A' − B B' plus a diagonal, where A and B are sparse and have a row for
+each coordinate. With `products` holding A'd and B'd for the move d so far, a coordinate's step
+takes time in proportion to its row.
+"""
+
+from libc.math cimport copysign, fabs, sqrt
+from libc.stdint cimport int32_t, int64_t
+
+from .simd cimport fm_row, simd
+from .sparse cimport SparseRows, index_at, value_at
+
+
+def factor(
+    SparseRows columns, const Py_ssize_t[::1] of_column, const int32_t[::1] of_output,
+    const double[:, ::1] variances, const double[:, ::1] p, const double[::1] cost,
+    const int32_t[:, ::1] slots, const int32_t[::1] groups, double negligible,
+    int64_t[::1] sizes, const int64_t[::1] starts, A, B, double[::1] dropped,
+    Py_ssize_t first, Py_ssize_t last,
+):
+    """Count the entries of some coordinates' rows into `sizes` or, given `starts`, write them.
+
+    `variances` (times cost), p and `slots` have a row for each output. A and B are (data, indices).
+    An entry x of the coordinate's column gives x √(cost p) at its slot in A, and x p √cost at its
+    group in B. With no B the link is binary, and A has x √variance. An entry whose variance times
+    |x| is `negligible` is left out, and its curvature goes to `dropped`.
+    """
+    cdef bint write = starts is not None, softmax = B is not None
+    cdef double[::1] a = A[0] if write else None, b = B[0] if softmax else None
+    cdef int32_t[::1] a_index = A[1] if write else None, b_index = B[1] if softmax else None
+    cdef Py_ssize_t j, c, t, i, at
+    cdef double value, lost
+    cdef fm_row x
+    with nogil:
+        for j in range(first, last):
+            x, c, lost = columns.row(of_column[j]), of_output[j], 0
+            at = starts[j] if write else 0
+            if not write:
+                for t in range(x.length):
+                    at += variances[c, index_at(x, t)] * fabs(value_at(x, t)) > negligible
+                sizes[j] = at
+                continue
+            for t in range(x.length):
+                i, value = index_at(x, t), value_at(x, t)
+                if not variances[c, i] * fabs(value) > negligible:
+                    lost += variances[c, i] * value * value
+                    continue
+                a_index[at] = slots[c, i]
+                a[at] = value * sqrt(cost[i] * p[c, i] if softmax else variances[c, i])
+                if softmax:
+                    b_index[at], b[at] = groups[i], a[at] * sqrt(p[c, i])
+                at += 1
+            dropped[j] = lost
+
+
+def curvatures(SparseRows A, SparseRows B, double[::1] out):
+    """Add the diagonal of A A' − B B'. A row of B may repeat an index, but only in one run."""
+    cdef Py_ssize_t j, t
+    cdef double total, run, whole
+    cdef fm_row a, b
+    with nogil:
+        for j in range(A.n_rows):
+            a = A.row(j)
+            total = whole = simd.dot(<const double*>a.value, <const double*>a.value, a.length)
+            if B is not None:
+                b, run = B.row(j), 0
+                for t in range(b.length):
+                    run += value_at(b, t)
+                    if t + 1 == b.length or index_at(b, t + 1) != index_at(b, t):
+                        total, run = total - run * run, 0
+            out[j] += max(total, 1e-13 * whole)
+
+
+cdef inline void move(
+    SparseRows A, SparseRows B, Py_ssize_t j, double step, double* products
+) noexcept nogil:
+    cdef fm_row x = A.row(j)
+    simd.row_scatter(&x, &step, 1, products, False)
+    if B is not None:
+        x = B.row(j)
+        simd.row_scatter(&x, &step, 1, products + A.n_columns, False)
+
+
+def add_products(SparseRows A, SparseRows B, const double[::1] d, double[::1] products):
+    """Add A'd and B'd to `products`."""
+    cdef Py_ssize_t j
+    with nogil:
+        for j in range(A.n_rows):
+            if d[j] != 0:
+                move(A, B, j, d[j], &products[0])
+
+
+def sweep(
+    SparseRows A, SparseRows B, const double[::1] gradient, const double[::1] extra,
+    const double[::1] curvature, const double[::1] l1, const double[::1] start, double[::1] w,
+    double[::1] products, const Py_ssize_t[::1] order, Py_ssize_t first, Py_ssize_t last,
+):
+    """Minimise along coordinates order[first:last] in turn; return Σ curvature · step².
+
+    `extra` is the Hessian's added diagonal, and `curvature` its whole diagonal.
+    """
+    cdef Py_ssize_t at, j
+    cdef double slope, part, aim, step, total = 0
+    cdef fm_row x
+    with nogil:
+        for at in range(first, last):
+            j = order[at]
+            x = A.row(j)
+            simd.row_gather(&x, &products[0], 1, &part)
+            slope = gradient[j] + extra[j] * (w[j] - start[j]) + part
+            if B is not None:
+                x = B.row(j)
+                simd.row_gather(&x, &products[A.n_columns], 1, &part)
+                slope -= part
+            aim = curvature[j] * w[j] - slope
+            if fabs(aim) > l1[j]:
+                step = -(slope + copysign(l1[j], aim)) / curvature[j]
+            else:
+                step = -w[j]
+            if step != 0:
+                move(A, B, j, step, &products[0])
+                w[j] += step
+                total += curvature[j] * step * step
+    return total

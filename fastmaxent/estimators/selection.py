@@ -1,0 +1,178 @@
+"""Regularisation paths, and the choice of C by cross-validation, for every estimator."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+
+from ..arrays import Array, Floats
+from ..data.machine import memory
+from ..data.threads import Workers, even_spans
+from ..path import grid
+from ..problem import Problem
+from ..solvers.driver import Callback
+from ..solvers.result import Result
+from .base import AtOneC, Estimator, Fit, Training
+from .candidates import Chooser
+from .classifier import Classifier
+from .folds import held_out_scorer, splits
+from .maxent import NamedFeatureClassifier
+
+
+def _walk(estimator: Estimator, problem: Problem, Cs: Floats) -> Iterator[tuple[Floats, Result]]:
+    """Fit each C in turn, starting from the weights of the one before."""
+    w = None
+    for C in Cs:
+        w, result = estimator._minimize(problem, float(C), w, None)
+        yield w, result
+
+
+@dataclass(frozen=True)
+class RegularizationPath:
+    """A fitted model for each value of C, in rising order."""
+
+    Cs: Floats
+    models: list[Any]
+
+    @property
+    def coefs(self) -> Floats:
+        """The models' `coef_`, stacked."""
+        return np.stack([model.coef_ for model in self.models])
+
+
+def regularization_path(
+    estimator: Any, X: Any, y: Any, Cs: Any = 20, **data: Any
+) -> RegularizationPath:
+    """Fit an estimator at many values of C, reading the data once and warm-starting each fit.
+
+    Parameters
+    ----------
+    estimator : LogisticRegression, MaxEntClassifier or CandidateModel
+        It gives every option but C, and is not changed.
+    X, y, **data
+        As for its `fit`.
+    Cs : int or list of float, default=20
+        The values, or how many to take from a range that is scaled to the data.
+    """
+    if not isinstance(estimator, AtOneC):
+        raise ValueError(f"estimator must be a fastmaxent model with a C, not {estimator!r}.")
+    template, models = clone(estimator).set_params(C=1.0), []
+    with Workers(template.n_threads) as workers:
+        training = template._prepare(workers, X, y, **data)
+        Cs = grid(training.problem, Cs)
+        for C, (w, result) in zip(Cs, _walk(template, training.problem, Cs), strict=True):
+            models.append(clone(template).set_params(C=float(C)))
+            models[-1]._adopt(X, training, Fit(w, result), stacklevel=3)
+    return RegularizationPath(Cs, models)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class CrossValidated(Estimator):
+    """An estimator that chooses its own C."""
+
+    Cs: Any = 10
+    cv: Any = 5
+    scoring: Any = "neg_log_loss"
+
+    if TYPE_CHECKING:  # not an option, so kept from the dataclass
+        C_: float = field(init=False)
+
+    def _solve(self, training: Training, callback: Callback | None) -> Fit:
+        problem, workers = training.problem, training.matrix.workers
+        Cs, folds = grid(problem, self.Cs), splits(self.cv, training)
+        scores, short = np.empty((len(folds), len(Cs))), list[str]()
+        # Folds run side by side, as some solvers use one thread, if there is memory for that.
+        objective = problem.objective(float(Cs[0]))
+        fits = memory() / 16 / (objective.memory + self._algorithm().memory(objective))
+        abreast = int(min(len(folds), workers.share(objective.shard.work), max(fits, 1)))
+
+        def run_folds(first: int, last: int) -> None:
+            with workers.team(abreast) as team:
+                for fold in range(first, last):
+                    scores[fold] = self._score_fold(training, *folds[fold], Cs, team, short)
+
+        workers.run([run_folds] * abreast, even_spans(0, len(folds), abreast), 0)
+        if short:
+            warnings.warn(
+                f"In {len(short)} of the folds' fits: {min(short)}",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        scored = ~np.isnan(scores).any(axis=1)
+        if not scored.any():
+            raise ValueError(f"scoring={self.scoring!r} gave NaN in every fold.")
+        C = float(Cs[scores[scored].mean(axis=0).argmax()])
+        training.attributes.update(C_=C, Cs_=Cs, scores_=scores)
+        return Fit(*self._minimize(problem, C, None, callback))
+
+    def _score_fold(
+        self,
+        training: Training,
+        train: Array,
+        test: Array,
+        Cs: Floats,
+        team: Workers,
+        short: list[str],
+    ) -> Floats:
+        """Train with no weight on the other rows, so that the features are not copied."""
+        weights = training.problem.all_responses.weights
+        problem = training.problem.reweighted(
+            weights * np.bincount(train, minlength=len(weights)), team
+        )
+        score = held_out_scorer(self.scoring, training, test, team.count)
+        if (constant := problem.foregone()) is not None:
+            return np.full(len(Cs), score(*constant))
+        scores = []
+        for w, result in _walk(self, problem, Cs):
+            scores.append(score(*problem.unpack(w)))
+            short += [] if result.converged else [result.message]
+        return np.array(scores)
+
+
+@dataclass(repr=False, eq=False)
+class LogisticRegressionCV(CrossValidated, Classifier):
+    """`LogisticRegression` with C chosen by cross-validation, and then fitted to all rows.
+
+    It takes that class's options by keyword, except C and `warm_start`.
+
+    Parameters
+    ----------
+    Cs : int or list of float, default=10
+        The values to try, or how many to take from a range that is scaled to the data.
+    cv : int, splitter or list of (train, test) rows, default=5
+        As in scikit-learn. A number gives stratified folds.
+    scoring : str or callable, default="neg_log_loss"
+        Any scikit-learn scorer; higher is better.
+
+    Attributes
+    ----------
+    C_ : float
+        The value with the best mean score; the smallest, if there is a tie.
+    Cs_ : ndarray of shape (n_Cs,)
+    scores_ : ndarray of shape (n_folds, n_Cs)
+    """
+
+    Cs: Any = 10
+    cv: Any = 5
+    scoring: Any = "neg_log_loss"
+
+
+@dataclass(repr=False, eq=False)
+class MaxEntClassifierCV(CrossValidated, NamedFeatureClassifier):
+    """`MaxEntClassifier` with the search for C of `LogisticRegressionCV`.
+
+    The vocabulary is built once, from all rows; observed pairs come from each fold's own.
+    """
+
+
+@dataclass(repr=False, eq=False)
+class CandidateModelCV(CrossValidated, Chooser):
+    """`CandidateModel` with the search for C of `LogisticRegressionCV`.
+
+    Folds are made of whole examples: a splitter is given, and a list of splits counts, the examples
+    in the sorted order of their names. `scoring` is "neg_log_loss" or "accuracy".
+    """
