@@ -83,7 +83,8 @@ def parsing(path: Path) -> list[str]:
 
 def training(path: Path) -> list[list[str]]:
     """Race the commands on brown with no intercept, each at its loosest setting within a gap."""
-    task, model = workloads.load("brown"), path.with_suffix(".model")
+    task = workloads.load("brown")
+    model, their_model = path.with_suffix(".fmx"), path.with_suffix(".model")
     exact = fm.LogisticRegression(tol=1e-10, fit_intercept=False).fit(task.X, task.y)
     best = objective(task, (exact.coef_, np.zeros(1)))
 
@@ -91,10 +92,10 @@ def training(path: Path) -> list[list[str]]:
         _run(*_COMMAND, "train", path, model, "--no-intercept", "--tol", tol)
 
     def theirs(tol: float) -> None:  # -s 7 is the dual, its fastest solver here
-        _run("liblinear-train", "-q", "-s", 7, "-e", tol, path, model)
+        _run("liblinear-train", "-q", "-s", 7, "-e", tol, path, their_model)
 
     def their_weights() -> Any:
-        header, weights = model.read_text().split("\nw\n")
+        header, weights = their_model.read_text().split("\nw\n")
         return np.array([weights.split()], float) * (1 if "label 1 0" in header else -1)
 
     def climb(

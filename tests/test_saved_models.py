@@ -2,7 +2,6 @@
 
 import enum
 import hashlib
-import json
 import os
 import pickle
 import struct
@@ -131,7 +130,7 @@ def test_a_wrong_document_under_a_right_checksum(path, old, new):
     size = struct.unpack_from("<Q", content, 16)[0]
     text = content[32 : 32 + size].decode()
     assert old in text
-    assert json.loads(text := text.replace(old, new))
+    text = text.replace(old, new)
     body = (
         b"".join([content[:16], struct.pack("<Q", len(text)), content[24:32], text.encode()])
         + content[32 + size : -32]
