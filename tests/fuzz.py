@@ -115,7 +115,7 @@ def check_one(rng, path):
         (slow_svmlight, SvmlightReader(source.Source(path), first_index=0, n_threads=2)),
         (slow_events, EventReader(source.Source(path), ":", n_threads=2)),
     ):
-        with patch.object(source, "BLOCK_SIZE", rng.choice([1, 7, 30, 4096])):
+        with reader.source, patch.object(source, "BLOCK_SIZE", rng.choice([1, 7, 30, 4096])):
             found = outcome(fast, reader, FileError)
         assert found == outcome(slow, text, ValueError), (slow.__name__, text)
         accepted += found != "refused"

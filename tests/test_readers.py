@@ -6,6 +6,7 @@ import io
 import lzma
 import random
 import sys
+import threading
 import tracemalloc
 from decimal import Decimal
 
@@ -157,6 +158,7 @@ def test_standard_input_and_a_skipped_title(monkeypatch, blocks):
 def test_errors_give_file_line_and_cause(file, blocks, line, cause):
     with pytest.raises(FileError, match=f"bad.svm, line 5: .*{cause}"):
         read_svmlight(file(CLEAN + b"\r\n" + line + b"\n" + CLEAN, "bad.svm"))
+    assert not [thread for thread in threading.enumerate() if "fastmaxent" in thread.name]
 
 
 @pytest.mark.parametrize("read", [read_svmlight, read_events])

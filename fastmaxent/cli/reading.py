@@ -4,7 +4,6 @@ import re
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -121,15 +120,12 @@ class Encoding:
         return X
 
 
-@contextmanager
-def _opened(path: str, args: Namespace) -> Iterator[Source]:
+def _opened(path: str, args: Namespace) -> Source:
     source = Source(path, args.skip_lines)
-    if not shows_bars(args):  # even a disabled bar starts a thread
-        yield source
-        return
-    with tqdm(desc="read", unit="B", unit_scale=True, leave=False, delay=0.5) as bar:
-        source.on_read = bar.update
-        yield source
+    if shows_bars(args):
+        bar = tqdm(desc="read", unit="B", unit_scale=True, leave=False, delay=0.5)
+        source.on_read = source.enter_context(bar).update
+    return source
 
 
 def _guess_format(source: Source, args: Namespace) -> str:

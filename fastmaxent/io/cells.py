@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -32,7 +32,7 @@ def same_name(name: str, names: Sequence[str]) -> str | None:
     return name if name in names else next(alike, None)
 
 
-def parquet_cells(source: Source) -> Iterator[Cells]:
+def parquet_cells(source: Source) -> Generator[Cells, None, None]:
     """Yield the batches of a Parquet file."""
     if source.path == "-":
         raise source.error("Parquet cannot be streamed. Give the file's name.")
@@ -52,7 +52,7 @@ def parquet_cells(source: Source) -> Iterator[Cells]:
             raise source.error(f"this is not a sound Parquet file: {error}") from None
 
 
-def csv_cells(source: Source, wanted: Sequence[str]) -> Iterator[Cells]:
+def csv_cells(source: Source, wanted: Sequence[str]) -> Generator[Cells, None, None]:
     """Yield blocks of cells as trimmed text, without the empty rows.
 
     The separator is the one that best splits the header into the wanted names.

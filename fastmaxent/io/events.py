@@ -27,7 +27,8 @@ def read_events(
         By default every token is a name.
     path, skip_lines, n_threads : as for `read_svmlight`.
     """
-    return EventReader(Source(path, skip_lines), values, n_threads=n_threads).whole()
+    with Source(path, skip_lines) as source:
+        return EventReader(source, values, n_threads=n_threads).whole()
 
 
 @dataclass

@@ -36,7 +36,7 @@ def parsed_blocks(
 
     line = source.first_line
     try:
-        for block, fault in _map_ahead(parse, iter(source), n_threads):
+        for block, fault in _map_ahead(parse, source, n_threads):
             if not block.text.isascii():
                 source.decode(block.text, line)
             if fault:
@@ -53,21 +53,21 @@ def parsed_blocks(
 
 
 def _map_ahead(
-    function: Callable[[bytes], Any], blocks: Iterator[bytes], n_threads: int | None
+    function: Callable[[bytes], Any], source: Source, n_threads: int | None
 ) -> Iterator[Any]:
     """Like `map`, on threads, with only a few blocks in memory at once."""
     count = min(Workers(n_threads).count, _MOST_THREADS)
+    pool = source.enter_context(ThreadPoolExecutor(count, "fastmaxent"))
     pending: deque[Future[Any]] = deque()
-    with ThreadPoolExecutor(count, "fastmaxent") as pool:
-        try:
-            for block in blocks:
-                pending.append(pool.submit(function, block))
-                if len(pending) > count:
-                    yield pending.popleft().result()
-        except LongLine:  # its number is known only once the lines before it are counted
-            yield from map(Future.result, pending)
-            raise
+    try:
+        for block in source:
+            pending.append(pool.submit(function, block))
+            if len(pending) > count:
+                yield pending.popleft().result()
+    except LongLine:  # its number is known only once the lines before it are counted
         yield from map(Future.result, pending)
+        raise
+    yield from map(Future.result, pending)
 
 
 class Column:

@@ -7,14 +7,14 @@ import os
 import sys
 import zlib
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
 LONGEST_LINE = 2**26  # bytes
-BLOCK_SIZE = 2**20
+BLOCK_SIZE = 2**18  # a few blocks and their arrays stay in cache
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -29,10 +29,14 @@ class LongLine(Exception):
     """The line after the last block is too long. Whoever counts the lines reports it."""
 
 
-class Source:
-    """A data file that is read once. The path "-" means standard input."""
+class Source(ExitStack):
+    """A data file that is read once. The path "-" means standard input.
+
+    Its `with` block ends the reading, with any threads, even if an error leaves that half done.
+    """
 
     def __init__(self, path: FilePath, skip_lines: int = 0) -> None:
+        super().__init__()
         if skip_lines < 0:
             raise ValueError(f"skip_lines must not be negative, but is {skip_lines}.")
         self.path, self.first_line = os.fspath(path), 1 + skip_lines
@@ -42,7 +46,7 @@ class Source:
         self.suffix = Path(plain.stem).suffix if plain.suffix in _OPENERS else plain.suffix
         self.unit = "line"  # what messages count
         self.on_read: Callable[[int], object] = lambda n_bytes: None
-        self._blocks = _without_lines(self._read(), skip_lines)
+        self._blocks = _without_lines(self.enter_context(closing(self._read())), skip_lines)
 
     def __iter__(self) -> Iterator[bytes]:
         return self._blocks
@@ -76,7 +80,7 @@ class Source:
                 first_line + count_lines(block[: error.start]),
             ) from None
 
-    def _read(self) -> Iterator[bytes]:
+    def _read(self) -> Generator[bytes, None, None]:
         opened = nullcontext(sys.stdin.buffer) if self.path == "-" else self._open(self.path, "rb")
         with opened as stream:
             rest = self._chunk(stream, len(BOM_UTF8)).removeprefix(BOM_UTF8)

@@ -40,8 +40,10 @@ def read_svmlight(
     skip_lines : how many lines to ignore at the top.
     n_threads : the most threads.
     """
-    source = Source(path, skip_lines)
-    return SvmlightReader(source, first_index, n_features, max_index, n_threads=n_threads).whole()
+    with Source(path, skip_lines) as source:
+        return SvmlightReader(
+            source, first_index, n_features, max_index, n_threads=n_threads
+        ).whole()
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """CSV, TSV and Parquet files with a named label column."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -35,9 +36,9 @@ def read_table(
     decimal : "." or ",", the decimal mark.
     skip_lines : how many lines to ignore above the header.
     """
-    source = Source(path, skip_lines)
-    parquet = source.suffix == ".parquet"
-    return TableReader(source, label, None, categorical, ignore, decimal, parquet).whole()
+    with Source(path, skip_lines) as source:
+        parquet = source.suffix == ".parquet"
+        return TableReader(source, label, None, categorical, ignore, decimal, parquet).whole()
 
 
 @dataclass
@@ -88,7 +89,8 @@ class TableReader:
             *self.categorical,
             *self.ignore,
         ]
-        for cells in parquet_cells(self.source) if self.parquet else csv_cells(self.source, wanted):
+        blocks = parquet_cells(self.source) if self.parquet else csv_cells(self.source, wanted)
+        for cells in self.source.enter_context(closing(blocks)):
             require_columns(self.source, wanted, cells.table.column_names)
             if len(cells.lines):
                 yield cells
