@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -43,23 +44,34 @@ class Objective:
         )
         # Marks the parameters with no penalty, intercepts included; None if only those have none.
         self.free: Array | None = None
-        if not penalty or (penalty.strengths is not None and not penalty.strengths.all()):
+        if penalty.leaves_some_free:
             self.free = self.each(penalty.l1 + penalty.l2) == 0
         # The doubles in two points, and in the tests of their convergence.
         self.memory = 5.0 * self.size + 3 * len(shard.cost) * shard.k
 
+    @cached_property
+    def free_shard(self) -> Shard:
+        """The rows with only their unpenalised features, whose parameters are w[free]."""
+        shard = self.shard
+        columns = shard.spread(np.arange(shard.matrix.shape[1]))
+        return shard.only_columns(np.unique(columns[shard.table(self.each(1.0))[:, 0] == 0]))
+
     def starting_point(self, proposed: Floats | None) -> Floats:
-        """Return the proposed parameters if they beat zero, or else the class frequencies."""
+        """Return the best intercepts for zero weights, or the proposed parameters if better."""
         shard, start = self.shard, aligned_zeros(self.size)
-        if proposed is not None:
-            start[:] = proposed
-            if self.at(self.centre(start)).value < shard.uniform_loss:
-                return start
-            start.fill(0)
+        responses = shard.responses
         if shard.intercept:
-            logs = np.log(shard.responses.class_weights)
-            start[self.n_weights :] = logs[1] - logs[0] if shard.k == 1 else logs - logs.mean()
-        return start
+            logs = np.log(responses.class_weights)
+            b = np.diff(logs) if shard.k == 1 else logs
+            if responses.offset is not None:
+                b = b - np.average(responses.offset, axis=0, weights=responses.weights)
+            start[self.n_weights :] = b if shard.k == 1 else b - b.mean()
+        if proposed is None:
+            return start
+        warm = aligned_zeros(self.size)
+        warm[:] = proposed
+        cold = shard.uniform_loss if responses.offset is None else self.at(start).value
+        return warm if self.at(self.centre(warm)).value < cold else start
 
     def each(self, factor: float) -> Floats:
         """Return a factor times each parameter's strength of penalty, which is 0 for intercepts."""
@@ -81,6 +93,14 @@ class Objective:
     def slope(self, gradient: Floats, w: Floats, moved: Floats) -> float:
         """Return the change from w to `moved` if the smooth part had this gradient all the way."""
         return proximal.slope(self._l1, gradient, w, moved)
+
+    def largest_score_change(self, step: Floats) -> float:
+        """Return the most that any one parameter of a step changes a score."""
+        shard = self.shard
+        table, scales = shard.table(step), shard.spread(shard.matrix.magnitudes)
+        ones, zeros = (np.broadcast_to(value, table.shape) for value in (1.0, 0.0))
+        largest = vectors.largest_relative_step(table, ones, zeros, scales)
+        return max(largest, float(np.abs(step[self.n_weights :]).max(initial=0)))
 
     def hessian_product(self, point: Point, v: Floats) -> Floats:
         """Multiply v by the Hessian."""

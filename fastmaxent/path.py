@@ -36,6 +36,7 @@ def _useful_range(problem: Problem) -> tuple[float, float]:
         return 1e-4, 1e4
     typical = shard.total_cost * np.median(magnitudes[magnitudes > 0]) ** 2
     least, most = 10 / diagonal.sum(), 1e3 * shard.total_cost / diagonal.clip(max=typical).sum()
+    least, most = 10.0 ** np.log10([least, most]).round()
     # With L1 the first weight leaves zero when C × its gradient reaches its penalty.
     if penalty.l1 and (steepest := excess(penalty.each(1.0, n), 0.0, point.gradient)[0]):
         first = penalty.l1 / steepest

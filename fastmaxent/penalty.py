@@ -28,6 +28,21 @@ class Penalty:
         """Whether this is an L2 penalty that treats all weights alike."""
         return self.l2 > 0 and not self.l1 and self.strengths is None
 
+    @property
+    def leaves_some_free(self) -> bool:
+        """Whether any weight has no penalty."""
+        return not self or (self.strengths is not None and not self.strengths.all())
+
+    def best_shifts(self, table: Floats) -> Floats:
+        """Return the number that, taken from all of a row's weights, leaves the least penalty.
+
+        It is the median of the weights and k + 1 other points (Li and Osher, 2009).
+        """
+        k = table.shape[1]
+        spread = (k - 2 * np.arange(k + 1)) / k * (self.l1 / self.l2 if self.l2 else 1e300)
+        middle = table.mean(axis=1, keepdims=True) * (self.l2 > 0)
+        return np.median(np.hstack([table, middle + spread]), axis=1, keepdims=True)
+
     def each(self, factor: float, n: int) -> Floats:
         """Return a factor times each of n weights' strengths, as a read-only array."""
         return np.broadcast_to(factor if self.strengths is None else factor * self.strengths, n)

@@ -64,16 +64,16 @@ class Problem:
         )
         source = matrix.checked()
         self._source = source if observed_only and isinstance(source, SparseMatrix) else None
-        narrow, self._basis = source.narrowed(penalty.is_ridge and not raw and not observed_only)
-        shifts = not raw and (intercept or responses.starts is not None)
-        self.matrix, self.shift = narrow.centred(
-            np.flatnonzero(responses.weights) if shifts else None
-        )
-        if not raw and responses.starts is not None and isinstance(self.matrix, DenseMatrix):
+        fold = penalty.is_ridge and not (raw or observed_only or responses.starts is not None)
+        narrow, self._basis = source.narrowed(fold)
+        self.matrix, self.shift = narrow, None
+        if intercept and not raw:
+            self.matrix, self.shift = narrow.centred(np.flatnonzero(responses.weights))
+        elif responses.starts is not None and not raw:
             # Only differences within an example matter, and their offsets may differ by example.
             chosen = likeliest_rows(responses.outcomes[:, 0], responses.starts)
-            self.matrix = self.matrix.minus_rows(chosen.repeat(np.diff(responses.starts)))
-        if not penalty or (penalty.strengths is not None and not penalty.strengths.all()):
+            self.matrix = narrow.minus_rows(chosen.repeat(np.diff(responses.starts)))
+        if penalty.leaves_some_free:
             self._check_not_tiny()
         self._observe(responses)
 
@@ -86,6 +86,8 @@ class Problem:
         self._pairs = None
         if self._source is not None:
             pairs = observed_pairs(self._source, self.responses)
+            if not pairs.nnz:
+                raise ValueError("No feature has a value other than zero, so no pair is observed.")
             self._pairs = pairs if self._basis is None else pairs[self._basis.indices]
 
     def reweighted(self, weights: Floats, workers: Workers) -> Self:

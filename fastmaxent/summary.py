@@ -9,7 +9,8 @@ from scipy.special import ndtr, ndtri
 
 from .arrays import Floats
 from .problem import Problem
-from .solvers.linear import cholesky_work
+from .solvers.linear import cholesky_direction, cholesky_work
+from .solvers.line_search import backtrack
 
 _MOST_PARAMETERS = 2000
 _COLLINEAR = 1e-11  # an eigenvalue of the Hessian, scaled to a unit diagonal
@@ -46,10 +47,12 @@ def information(problem: Problem, w: Floats) -> Information | str:
     places = np.arange(shard.size)
     order = np.vstack([shard.table(places), places[shard.n_weights :].reshape(-1, shard.k)]).T
     point = objective.at(w)
+    if cholesky_work(objective) <= 1e7:  # costs nothing, and gives the Hessian every digit
+        point = backtrack(objective, point, cholesky_direction(objective, point)) or point
     hessian = objective.hessian(point)[np.ix_(order.ravel(), order.ravel())]
     shift = np.zeros(d) if problem.shift is None else problem.shift
     return Information(
-        w[order], point.loss, point.gradient[order], hessian, shift, shard.total_cost
+        point.w[order], point.loss, point.gradient[order], hessian, shift, shard.total_cost
     )
 
 

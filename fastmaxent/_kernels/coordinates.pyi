@@ -29,6 +29,7 @@ def sweep(
     curvature: Floats,
     l1: Floats,
     start: Floats,
+    reach: Floats,
     w: Floats,
     products: Floats,
     order: Array,

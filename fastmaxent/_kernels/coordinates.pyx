@@ -93,12 +93,14 @@ def add_products(SparseRows A, SparseRows B, const double[::1] d, double[::1] pr
 
 def sweep(
     SparseRows A, SparseRows B, const double[::1] gradient, const double[::1] extra,
-    const double[::1] curvature, const double[::1] l1, const double[::1] start, double[::1] w,
-    double[::1] products, const Py_ssize_t[::1] order, Py_ssize_t first, Py_ssize_t last,
+    const double[::1] curvature, const double[::1] l1, const double[::1] start,
+    const double[::1] reach, double[::1] w, double[::1] products, const Py_ssize_t[::1] order,
+    Py_ssize_t first, Py_ssize_t last,
 ):
     """Minimise along coordinates order[first:last] in turn; return Σ curvature · step².
 
-    `extra` is the Hessian's added diagonal, and `curvature` its whole diagonal.
+    `extra` is the Hessian's added diagonal, and `curvature` its whole diagonal. No coordinate
+    goes further from its start than its `reach`.
     """
     cdef Py_ssize_t at, j
     cdef double slope, part, aim, step, total = 0
@@ -118,6 +120,8 @@ def sweep(
                 step = -(slope + copysign(l1[j], aim)) / curvature[j]
             else:
                 step = -w[j]
+            if fabs(w[j] + step - start[j]) > reach[j]:
+                step = start[j] + copysign(reach[j], w[j] + step - start[j]) - w[j]
             if step != 0:
                 move(A, B, j, step, &products[0])
                 w[j] += step

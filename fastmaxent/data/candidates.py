@@ -116,6 +116,7 @@ class CandidateShard(Shard):
         # What is left of a feature that is constant within each example is only rounding.
         flat = hessian.diagonal() <= 1e-14 * second.diagonal()
         hessian[flat] = hessian[:, flat] = 0
+        hessian[flat, flat] = second[flat, flat]
         return hessian
 
 

@@ -1,7 +1,7 @@
 """Dense feature matrices."""
 
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,6 +11,9 @@ from ..arrays import Array, Floats
 from .matrix import LARGEST_VALUE, Matrix, spread_over
 from .sparse import SparseMatrix
 from .threads import Workers
+
+# Rotating n rows takes as long as about n / 4 passes over them.
+_MOST_ROWS_TO_ROTATE = 500
 
 
 class DenseMatrix(Matrix):
@@ -27,6 +30,9 @@ class DenseMatrix(Matrix):
 
     def table(self, weights: Floats, k: int) -> Floats:
         return weights.reshape(k, -1).T
+
+    def column_of(self, places: Array, k: int) -> Array:
+        return places % self.shape[1]
 
     def flatten(self, table: Floats) -> Floats:
         return table.T.ravel()
@@ -63,8 +69,15 @@ class DenseMatrix(Matrix):
         return type(self)(mixtures @ self.values, self.workers)
 
     def minus_rows(self, rows: Array) -> Self:
-        """Subtract from each row another, given by its number."""
         return type(self)(np.subtract(self.array, self.array[rows], dtype=float), self.workers)
+
+    def narrowed(self, fold: bool) -> tuple[Self, Any]:
+        """Rotate a few wide rows into their span, where a uniform L2 penalty keeps the weights."""
+        n, d = self.shape
+        if not (fold and 2 * n <= d and n <= _MOST_ROWS_TO_ROTATE):
+            return self, None
+        basis, triangle = np.linalg.qr(self.array.T.astype(float, copy=False))
+        return type(self)(np.ascontiguousarray(triangle.T), self.workers), basis.T
 
     def checked(self) -> Self:
         if not np.abs(self._extremes).max() <= LARGEST_VALUE:

@@ -41,6 +41,10 @@ class Matrix(ABC):
         """View flat weights as a (features, k) array."""
 
     @abstractmethod
+    def column_of(self, places: Array, k: int) -> Array:
+        """Return the column of each of these places among flat weights."""
+
+    @abstractmethod
     def flatten(self, table: Floats) -> Floats:
         """Undo `table`, copying only if the order differs."""
 
@@ -80,6 +84,10 @@ class Matrix(ABC):
         """Return the matrix whose rows are these weighted sums of this one's."""
 
     @abstractmethod
+    def minus_rows(self, rows: Array) -> Self:
+        """Subtract from each row another, given by its number, in the columns that are full."""
+
+    @abstractmethod
     def checked(self) -> Self:
         """Check every value, and return the matrix in a form whose statistics are right."""
 
@@ -87,7 +95,7 @@ class Matrix(ABC):
     def centred(self, rows: Array | None) -> tuple[Self, Floats | None]:
         """Shift columns to sit near zero in these rows, if any; return the matrix and the shift."""
 
-    def narrowed(self, fold: bool) -> tuple[Self, csr_array | None]:
+    def narrowed(self, fold: bool) -> tuple[Self, Any]:
         """Return X @ basis.T and the basis, or X and None, whichever solvers will find cheaper.
 
         With `fold`, columns may be merged in ways that only a uniform L2 penalty allows.

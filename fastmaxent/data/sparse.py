@@ -42,6 +42,9 @@ class SparseMatrix(Matrix):
     def table(self, weights: Floats, k: int) -> Floats:
         return weights.reshape(-1, k)
 
+    def column_of(self, places: Array, k: int) -> Array:
+        return places // k
+
     def flatten(self, table: Floats) -> Floats:
         return table.ravel()
 
@@ -102,6 +105,13 @@ class SparseMatrix(Matrix):
 
     def combined(self, mixtures: csr_array) -> Self:
         return self.like(mixtures @ self.values)
+
+    def minus_rows(self, rows: Array) -> Self:
+        full = np.flatnonzero(2 * self.counts.astype(np.int64) > self.shape[0])
+        if self.ones or not len(full):
+            return self
+        part = self.values[:, full][rows].astype(float)
+        return self.like(self.values - csr_array((part.data, full[part.indices], part.indptr), self.shape))
 
     def first_negative_column(self) -> int | None:
         negative = () if self.ones else self.indices[self.data < 0]

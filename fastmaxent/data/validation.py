@@ -50,6 +50,8 @@ def as_offset(offset: Any, n_rows: int, k: int) -> Floats | None:
     """Return numbers to add to the scores, with shape (n_rows, k)."""
     if offset is None:
         return None
+    if k == 2 and np.ndim(offset) == 1:  # to the log-odds
+        return as_row_values(offset, (n_rows,), "offset")[:, None] * [0.0, 1.0]
     shape = (n_rows,) if k == 1 and np.ndim(offset) != 2 else (n_rows, k)
     return as_row_values(offset, shape, "offset").reshape(n_rows, k)
 

@@ -42,7 +42,7 @@ class Classifier(ClassifierMixin, Estimator):
         y : array of shape (n_samples,) or (n_samples, n_classes)
             Class labels, or a count or probability for each class.
         sample_weight : array of shape (n_samples,), optional
-            A weight of 2 means the same as repeating the row.
+            A weight of 2 counts the row twice in the objective.
         offset : array with the shape of `decision_function`'s result, optional
             Fixed numbers that are added to the scores.
         callback : callable, optional

@@ -87,7 +87,8 @@ class MaxEntClassifier(AtOneC, NamedFeatureClassifier):
     Parameters
     ----------
     min_count : int, default=1
-        Drop the features that are in fewer rows than this.
+        Drop the features that are in fewer rows than this. Here and for `n_bins`, a row counts once
+        if its weight is above zero.
     pairs : {"all", "observed"}, default="all"
         Whether each feature has a weight for every label, or only for those that it was seen with.
         "observed" holds only those weights, and has a score for each label even if there are two.

@@ -29,19 +29,13 @@ class Certificate:
     """The duality gap of one objective."""
 
     def __init__(self, objective: Objective) -> None:
-        self.objective, shard, free = objective, objective.shard, objective.free
-        self.available = bool(objective.penalty)
-        self._free_columns = None
-        if self.available and free is not None:
-            self._free_columns = np.unique(
-                shard.spread(np.arange(shard.matrix.shape[1]))[shard.table(free)[:, 0]]
-            )
-            self.available = len(self._free_columns) * shard.k <= _MOST_FREE
+        self.objective, free = objective, objective.free
+        self.available = bool(objective.penalty) and (free is None or free.sum() <= _MOST_FREE)
 
     def gap(self, point: Point, errors: Floats) -> float | None:
         """Bound F − F* by the dual point with these errors α − y; None if it is beyond repair."""
         objective, shard, w, b = self.objective, self.objective.shard, None, None
-        if self._free_columns is not None:
+        if objective.free is not None:
             if (w := self._repair_by_free_columns(errors)) is None:
                 return None
         elif (
@@ -53,13 +47,8 @@ class Certificate:
         dual = objective.penalty.dual_value(entropy, sums[: objective.n_weights])
         return point.value - min(max(dual, 0.0), point.value)
 
-    @cached_property
-    def _free_shard(self) -> Shard:
-        assert self._free_columns is not None
-        return self.objective.shard.only_columns(self._free_columns)
-
     def _repair_by_free_columns(self, errors: Floats) -> Floats | None:
-        part = self._free_shard
+        part = self.objective.free_shard
         step = _balancing_step(part.hessian(errors), part.expectations(errors))
         if step is None or not np.abs(part.leads(part.scores(step))).max() < 0.5:
             return None

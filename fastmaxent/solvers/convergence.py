@@ -21,7 +21,7 @@ from .base import Step
 from .certificate import Certificate
 from .linear import cholesky_direction, cholesky_work, conjugate_gradient_direction
 from .preconditioners import inverse_diagonal, preconditioner
-from .separation import one_sided_weights, separates
+from .separation import one_sided_weights, separates, separates_in_part
 
 # Separable data lets an unpenalised F tend to zero, so the divisor is at least this loss a row.
 _LEAST_MEAN_LOSS = 1e-3
@@ -67,16 +67,31 @@ class Convergence:
             bound = self._certificate.gap(point, point.errors if step.dual is None else step.dual)
             gap = self._relative(point.value if bound is None else bound, point)  # as F* ≥ 0
             # A dual point beyond repair may mean that unpenalised features separate the data.
+            if gap <= self.tol and stalled:  # the weights are as settled as rounding allows
+                return Verdict(gap, True, gap / self.tol)
             if gap <= self.tol or not (stalled or (bound is None and free is not None)):
                 return Verdict(gap, True, self._shortfall(point, gap))
         direction = self._newton_direction(point)
         gap = self._relative(abs(dot(point.steepest, direction)) / 2, point)
         if free is None:
             return Verdict(gap, False, self._shortfall(point, gap))
-        if any(separates(self.objective.shard, free * d) for d in (point.w, direction)):
+        if self._separated(point, [free * point.w, free * direction]):
             return Verdict(gap, False, gap / self.tol, separated=True)
         unbounded = self._unbounded & self.objective.shard.table(free)
         return Verdict(gap, False, self._shortfall(point, gap, unbounded), bool(unbounded.any()))
+
+    def _separated(self, point: Point, directions: list[Floats]) -> bool:
+        objective, shard = self.objective, self.objective.shard
+        if any(separates(shard, direction) for direction in directions):
+            return True
+        if not self._affords_hessian():
+            return False
+        if objective.penalty and objective.free is not None:
+            shard, directions = objective.free_shard, [d[objective.free] for d in directions]
+        return separates_in_part(shard, point.errors, directions)
+
+    def _affords_hessian(self) -> bool:
+        return cholesky_work(self.objective) <= max(30 * self.objective.shard.work, 1e8)
 
     def _relative(self, gap: float, point: Point) -> float:
         return gap / max(point.value, self._floor) if gap else 0.0
@@ -102,7 +117,7 @@ class Convergence:
         objective = self.objective
         if objective.penalty.l1:  # a weight at a time, as the objective has kinks
             return -point.steepest * inverse_diagonal(objective, point)
-        if cholesky_work(objective) <= max(30 * objective.shard.work, 1e8):
+        if self._affords_hessian():
             return cholesky_direction(objective, point)
         precondition = preconditioner(objective, point)
         return conjugate_gradient_direction(objective, point, precondition, 0.01, 200)

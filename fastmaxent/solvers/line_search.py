@@ -2,12 +2,32 @@
 
 from math import inf
 
+import numpy as np
+
 from .._kernels.vectors import dot
 from ..arrays import Floats
 from ..objective import ROUNDING, Objective, Point
 
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_TRIALS = 60
+_LONGEST = 20.0  # the change in a score that any step may make
+
+
+def _safe_length(objective: Objective, point: Point, direction: Floats) -> float:
+    """Return the share of a step that at most triples the largest score, give or take `_LONGEST`.
+
+    A longer step can lower the objective and yet drive probabilities to 0 or 1, where no
+    curvature is left to say how to come back.
+    """
+    shard, free = objective.shard, objective.free
+    if free is None:  # a penalty gives the weights a way back, so only intercepts matter
+        moves, scores = direction[shard.n_weights :], point.w[shard.n_weights :]
+    elif objective.largest_score_change(free * direction) <= _LONGEST:
+        return 1.0
+    else:
+        moves, scores = shard.scores(free * direction), shard.scores(point.w)
+    reach, allowed = (float(np.abs(v).max(initial=0)) for v in (moves, scores))
+    return min(1.0, (_LONGEST + 2 * allowed) / reach) if reach else 1.0
 
 
 def backtrack(
@@ -26,7 +46,7 @@ def backtrack(
             return objective.slope(gradient, point.w, w)
         return length * dot(gradient, direction)
 
-    length = 1.0
+    length = _safe_length(objective, point, direction)
     for _ in range(_MOST_TRIALS):
         w = direction * length
         w += point.w
@@ -62,6 +82,7 @@ def minimise_along(
     slope = dot(point.gradient, direction)
     if not slope < 0:
         return None
+    length *= _safe_length(objective, point, length * direction)
     (low, low_slope), (high, high_slope), best = (0.0, slope), (inf, inf), None
     for _ in range(_MOST_TRIALS):
         trial = objective.at(point.w + length * direction)

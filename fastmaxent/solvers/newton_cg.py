@@ -5,6 +5,7 @@ as the optimum nears, which keeps convergence superlinear (Nocedal and Wright, s
 """
 
 from collections.abc import Iterator
+from itertools import count
 
 from ..arrays import Floats
 from ..objective import Objective
@@ -19,14 +20,15 @@ _MOST_PRODUCTS = 500
 def newton_cg(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
     """Yield truncated Newton steps."""
     point, accuracy = objective.at(start), 0.5
-    while True:
+    for iteration in count():
+        precondition = preconditioner(objective, point, spent=iteration * 20)
         direction = conjugate_gradient_direction(
-            objective, point, preconditioner(objective, point), accuracy, _MOST_PRODUCTS
+            objective, point, precondition, accuracy, _MOST_PRODUCTS
         )
         if (moved := backtrack(objective, point, direction)) is None:
             return
         gained = max(point.value - moved.value, 0) / point.value if point.value else 0
-        point, accuracy = moved, min(0.5, max(gained**0.25, 1e-3))
+        point, accuracy = moved, min(0.5, max(gained**0.5, 1e-4))
         yield Step(point, SOLVER.name)
 
 

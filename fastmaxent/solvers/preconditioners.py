@@ -10,7 +10,7 @@ from ..arrays import Array, Floats
 from ..data.classes import ClassShard
 from ..data.dense import DenseMatrix
 from ..objective import Objective, Point
-from .linear import Preconditioner, scaled_cholesky
+from .linear import LEAST_CURVATURE, Preconditioner, scaled_cholesky
 
 # Beyond this many columns, factoring their Gram matrix takes too long and too much memory.
 _MOST_COLUMNS = 4096
@@ -18,9 +18,9 @@ _AFFORDABLE_PASSES = 60
 _AFFORDABLE_WORK = 2e8
 
 
-def preconditioner(objective: Objective, point: Point) -> Preconditioner:
-    """Return the best preconditioner that the objective can afford at this point."""
-    return (kronecker if affords_kronecker(objective) else diagonal)(objective, point)
+def preconditioner(objective: Objective, point: Point, spent: float = 0) -> Preconditioner:
+    """Return the best preconditioner that can be afforded, after `spent` passes without it."""
+    return (kronecker if affords_kronecker(objective, spent) else diagonal)(objective, point)
 
 
 def preconditioner_work(objective: Objective) -> float:
@@ -34,18 +34,18 @@ def preconditioner_memory(objective: Objective) -> float:
     return 8.0 * d * d if affords_kronecker(objective) else objective.size
 
 
-def affords_kronecker(objective: Objective) -> bool:
+def affords_kronecker(objective: Objective, spent: float = 0) -> bool:
     """Tell whether the columns are few enough for `kronecker`."""
     if not objective.shard.all_pairs or objective.penalty.l1:
         return False
-    budget = max(_AFFORDABLE_PASSES * objective.shard.work, _AFFORDABLE_WORK)
+    budget = max((_AFFORDABLE_PASSES + spent) * objective.shard.work, _AFFORDABLE_WORK)
     return objective.shard.matrix.shape[1] <= _MOST_COLUMNS and _kronecker_work(objective) <= budget
 
 
 def inverse_diagonal(objective: Objective, point: Point) -> Floats:
-    """Return the reciprocals of the Hessian's diagonal; about 0 for a weight with no curvature."""
+    """Return the reciprocals of the Hessian's diagonal."""
     diagonal = objective.hessian_diagonal(point)
-    return np.reciprocal(diagonal, out=diagonal, where=diagonal > 1e-280)
+    return np.reciprocal(np.maximum(diagonal, LEAST_CURVATURE, out=diagonal), out=diagonal)
 
 
 def diagonal(objective: Objective, point: Point) -> Preconditioner:
@@ -66,7 +66,7 @@ def kronecker(objective: Objective, point: Point) -> Preconditioner:
     """
     shard, k = cast(ClassShard, objective.shard), objective.shard.k
     weights = shard.cost * np.einsum("ik->i", shard.variances(point.errors))
-    if not weights.sum() > 1e-280:
+    if not weights.sum() > LEAST_CURVATURE:
         return diagonal(objective, point)
     gram = _sampled_gram(shard, _sample_size(objective), point, weights)
     beta, classes = np.linalg.eigh(shard.link_curvature(point.errors))

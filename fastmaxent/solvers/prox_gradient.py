@@ -15,6 +15,7 @@ from .._kernels.vectors import dot
 from ..arrays import Floats
 from ..objective import Objective
 from .base import Control, Solver, Step
+from .linear import LEAST_CURVATURE
 
 _SHORTEST = 1e-30
 
@@ -23,7 +24,7 @@ def prox_gradient(objective: Objective, start: Floats, control: Control) -> Iter
     """Yield proximal gradient steps."""
     point, l1, length = objective.at(start), objective.each(objective.penalty.l1), 1.0
     while True:
-        curvature, ahead = np.maximum(objective.hessian_diagonal(point), 1e-280), point
+        curvature, ahead = np.maximum(objective.hessian_diagonal(point), LEAST_CURVATURE), point
         for age in count():
             while True:  # shorten the step until the curvature along it allows for it
                 aim = curvature * ahead.w - length * ahead.gradient

@@ -30,7 +30,9 @@ def prox_newton(
             return
         model = Quadratic(objective, point, places, l1[places])
         direction = np.zeros(objective.size)
-        direction[places] = model.minimise(control.random) - point.w[places]
+        direction[places] = model.minimise(control.random)
+        _shift_rows(objective, direction, places)
+        direction -= point.w
         previous, goal = goal, model.goal
         del model
         if (moved := backtrack(objective, point, direction)) is None:
@@ -39,6 +41,18 @@ def prox_newton(
         yield Step(
             point, SOLVER.name, provisional=polish and 1e-22 * point.value < goal < previous / 4
         )
+
+
+def _shift_rows(objective: Objective, w: Floats, places: Array) -> None:
+    """Add the best constant to each feature's weights, which coordinate steps would crawl to.
+
+    The softmax does not notice it. Only a feature with half of its weights in play can gain.
+    """
+    shard = objective.shard
+    if shard.all_pairs and shard.k > 1:
+        counts = np.bincount(shard.matrix.column_of(places[places < shard.n_weights], shard.k))
+        table, rows = shard.table(w), np.flatnonzero(2 * counts >= shard.k)
+        table[rows] -= objective.penalty.best_shifts(table[rows])
 
 
 def _working_set(objective: Objective, point: Point) -> Array:

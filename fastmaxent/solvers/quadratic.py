@@ -12,7 +12,7 @@ from ..arrays import Array, Floats
 from ..data.machine import require_memory
 from ..data.threads import balanced_spans
 from ..objective import Objective, Point
-from .linear import cholesky_work, scaled_cholesky, solve_semidefinite
+from .linear import LEAST_CURVATURE, cholesky_work, scaled_cholesky, solve_semidefinite
 
 _P = eval(os.environ.get("P", "{}"))
 
@@ -39,15 +39,21 @@ class Quadratic:
         else:
             violation = min(np.abs(steepest).max(), objective.penalty.l1)
             self._factor_columns(objective, point, places, _NEGLIGIBLE * violation)
-        self.curvature = self.extra + 1e-280
+        # Where probabilities are near 0 or 1 the model sees no curvature, and cannot be trusted far.
+        scales = np.ones(objective.size)
+        shard = objective.shard
+        shard.table(scales)[:] = shard.spread(shard.matrix.magnitudes)[:, None]
+        self.reach = np.maximum(_P.get("reach", 4) / scales[places].clip(1e-100), abs(self.start))
+        self.curvature = self.extra + LEAST_CURVATURE
         coordinates.curvatures(self.A, self.B, self.curvature)
-        self.goal = _ACCURACY * dot(steepest, steepest / self.curvature)
+        steps = np.minimum(abs(steepest) / self.curvature, self.reach)
+        self.goal = _ACCURACY * dot(self.curvature * steps, steps)
 
     def _factor_hessian(self, objective: Objective, point: Point, places: Array) -> None:
         """Take A from the Cholesky factor, which is the shortest when the rows are many."""
         factor, scale = scaled_cholesky(objective.hessian(point)[np.ix_(places, places)])
         n = len(places)
-        factor *= np.divide(1, scale, out=np.zeros(n), where=scale > 0)[:, None]
+        factor /= scale[:, None]
         rows, columns = np.tril_indices(n)
         starts = np.arange(n + 1).cumsum()
         self.A, self.B = SparseRows(starts, columns, factor[rows, columns], n, False), None
@@ -124,6 +130,7 @@ class Quadratic:
                     self.curvature,
                     self.l1,
                     self.start,
+                    self.reach,
                     w,
                     products,
                     order,
@@ -146,6 +153,7 @@ class Quadratic:
         if not shares.sum() > 0:
             return last, products
         w = np.einsum("a,ai->i", shares / shares.sum(), history[1:])
+        w = w.clip(self.start - self.reach, self.start + self.reach)
         w[(w * last <= 0) & (self.l1 > 0)] = 0
         moved = self._products(w - self.start)
         return (
