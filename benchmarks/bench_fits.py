@@ -31,6 +31,17 @@ def test_ppattach_optimum(benchmark, solver):
     assert model.result_.objective == pytest.approx(6398.860574, abs=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(("min_count", "right"), [(1, (3230, 3231)), (5, (3266, 3267, 3268))])
+def test_ppattach_as_opennlp_labels_it(min_count, right):
+    """The counts differ by how exact ties are broken."""
+    model = fm.MaxEntClassifier(
+        min_count, "observed", C=np.inf, solver="gis", max_iter=100, fit_intercept=False
+    )
+    rows, y = attachments("devset")
+    assert (model.fit(*attachments("training")).predict(rows) == y).sum() in right
+
+
 @pytest.mark.parametrize("fit_intercept", [False, True])
 def test_peak_memory_on_chunk(fit_intercept, capsys):
     task, model = workloads.load("chunk"), fm.LogisticRegression(fit_intercept=fit_intercept)

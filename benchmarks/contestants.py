@@ -44,7 +44,9 @@ def fitting(model: Any, X: Any, y: np.ndarray) -> Callable[[], Weights]:
 def _fastmaxent(intercept: bool, task: Workload, tol: float) -> Callable[[], Weights]:
     from fastmaxent import LogisticRegression
 
-    return fitting(LogisticRegression(task.C, tol=tol, fit_intercept=intercept), task.X, task.y)
+    return fitting(
+        LogisticRegression(task.C, task.l1_ratio, tol=tol, fit_intercept=intercept), task.X, task.y
+    )
 
 
 def _scikit_learn(solver: str, task: Workload, setting: float) -> Callable[[], Weights]:
@@ -61,7 +63,8 @@ def _cyanure(solver: str, threads: int, task: Workload, max_iter: int) -> Callab
     from cyanure.estimators import Classifier
 
     model = Classifier(
-        loss="logistic", penalty="l2", lambda_1=1 / (task.C * len(task.y)), fit_intercept=False,
+        loss="logistic", penalty="l1" if task.l1_ratio else "l2",
+        lambda_1=1 / (task.C * len(task.y)), fit_intercept=False,
         solver=solver, tol=1e-16, max_iter=max_iter, duality_gap_interval=max_iter,
         n_threads=threads, verbose=False,
     )  # fmt: skip
@@ -124,3 +127,34 @@ def peers(task: Workload) -> Iterator[Contestant]:
     yield Contestant("scikit-learn lbfgs", partial(_scikit_learn, "lbfgs"), ITERATIONS)
     if not issparse(task.X) or binary:
         yield Contestant("scikit-learn sag", partial(_scikit_learn, "sag"), ITERATIONS)
+
+
+def _skglm_l1(task: Workload, tol: float) -> Callable[[], Weights]:
+    from skglm import SparseLogisticRegression
+
+    X, alpha = task.X.tocsc(), 1 / (task.C * len(task.y))
+    SparseLogisticRegression(alpha, fit_intercept=False, max_iter=1).fit(X[::200], task.y[::200])
+    return fitting(
+        SparseLogisticRegression(alpha, tol=tol * alpha, max_iter=500, fit_intercept=False),
+        X,
+        task.y,
+    )
+
+
+def saga(task: Workload) -> Callable[[], Weights]:
+    """Prepare scikit-learn's only multinomial L1 solver, at a loose tolerance."""
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(
+        C=task.C, l1_ratio=1, solver="saga", tol=0.1, max_iter=10_000, fit_intercept=False
+    )
+    return fitting(model, task.X, task.y)
+
+
+def l1_peers(task: Workload) -> Iterator[Contestant]:
+    """Yield the peers that may reach the gap under an L1 penalty."""
+    if task.y.max() == 1:
+        yield Contestant("LIBLINEAR", partial(_liblinear, "-s 6"), TOLERANCES[10::2])
+        yield Contestant("skglm", _skglm_l1, TOLERANCES[2::2])
+    else:
+        yield Contestant("Cyanure", partial(_cyanure, "auto", THREADS), ITERATIONS[::4])

@@ -100,3 +100,13 @@ def publish(standings: Mapping[str, Standing]) -> None:
         axes.grid(alpha=0.3)
     figure.legend(list(lines.values()), list(lines), loc="outside lower center", ncols=5)
     figure.savefig(DOCS / "race.png", dpi=80)
+
+
+def publish_ratios(section: str, lines: Iterable[tuple[str, float, str, float]]) -> None:
+    """Print, and write into docs/, a table of (task, our seconds, a baseline, its seconds)."""
+    rows = [
+        [task, f"{ours:.3g} s", who, f"{theirs:.3g} s", f"**{theirs / ours:,.1f}x**"]
+        for task, ours, who, theirs in lines
+    ]
+    print(text := table(["task", "fastmaxent", "against", "its time", "ratio"], rows))
+    write_section(section, text)

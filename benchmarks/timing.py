@@ -34,7 +34,8 @@ def objective(task: Workload, weights: Weights) -> float:
     if scores.shape[1] == 1:
         scores = np.hstack([np.zeros_like(scores), scores])
     losses = logsumexp(scores, axis=1) - scores[np.arange(len(scores)), task.y]
-    return float(task.C * losses.sum() + (coef**2).sum() / 2)
+    penalty = task.l1_ratio * abs(coef).sum() + (1 - task.l1_ratio) * (coef**2).sum() / 2
+    return float(task.C * losses.sum() + penalty)
 
 
 def timed(

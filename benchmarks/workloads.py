@@ -1,6 +1,7 @@
 """The benchmark problems, built from public corpora and cached on disk.
 
-The text corpora are NLTK's (`python -m nltk.downloader brown conll2000 movie_reviews reuters`).
+The text corpora are NLTK's (`python -m nltk.downloader brown conll2000 movie_reviews reuters
+dependency_treebank ppattach`).
 Fashion-MNIST is read from FASHION_MNIST, by default where Debian's dataset-fashion-mnist puts it.
 """
 
@@ -29,6 +30,7 @@ class Workload:
     C: float
     X_test: Any = None
     y_test: np.ndarray | None = None
+    l1_ratio: float = 0.0
 
 
 def _window(items: Sequence[str], at: int) -> list[str]:
@@ -126,6 +128,27 @@ def _table() -> Workload:
     return Workload(X, y.astype(int), 1.0)
 
 
+def heads() -> tuple[Any, np.ndarray, np.ndarray]:
+    """Return F, y and groups: each token of the dependency treebank picks its head."""
+    rows, y, groups = [], [], list[int]()
+    for graph in corpus.dependency_treebank.parsed_sents():
+        nodes = [graph.nodes[i] for i in sorted(graph.nodes)]
+        words, tags = [str(node["word"]).lower() for node in nodes], [node["tag"] for node in nodes]
+        for child in range(1, len(nodes)):
+            example = groups[-1] + 1 if groups else 0
+            for head in (head for head in range(len(nodes)) if head != child):
+                span = max(-6, min(6, head - child)) if head else "root"
+                pair = f"{tags[head]} {tags[child]}"
+                rows.append([
+                    f"d {span}", f"tt {pair}", f"ttd {pair} {span}", f"ttb {pair} {tags[head - 1]}",
+                    f"wt {words[head]} {tags[child]}",
+                    f"tw {tags[head]} {words[child]} {head < child}",
+                ])  # fmt: skip
+                y.append(head == nodes[child]["head"])
+                groups.append(example)
+    return _indicators().fit_transform(rows).sorted_indices(), np.array(y, float), np.array(groups)
+
+
 BUILDERS: dict[str, Callable[[], Workload]] = {
     "chunk": _chunk,
     "brown": _brown,
@@ -136,11 +159,16 @@ BUILDERS: dict[str, Callable[[], Workload]] = {
 }
 
 
-def load(name: str) -> Workload:
-    """Return a workload, building it on first use."""
+def cached(name: str, build: Callable[[], Any]) -> Any:
+    """Return what `build` does, from disk if it has been built before."""
     path = CACHE / f"{name}.joblib"
     if not path.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
-        joblib.dump(BUILDERS[name](), path.with_suffix(".part"))
+        joblib.dump(build(), path.with_suffix(".part"))
         path.with_suffix(".part").replace(path)
     return joblib.load(path)
+
+
+def load(name: str) -> Workload:
+    """Return a workload, building it on first use."""
+    return cached(name, BUILDERS[name])

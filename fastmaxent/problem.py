@@ -11,7 +11,6 @@ from scipy.sparse import csr_array, issparse
 from .arrays import Floats
 from .data.candidates import CandidateShard, likeliest_rows
 from .data.classes import ClassShard
-from .data.dense import DenseMatrix
 from .data.machine import require_memory
 from .data.matrix import LARGEST_VALUE, Matrix
 from .data.pairs import PairShard, observed_pairs

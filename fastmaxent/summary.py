@@ -9,8 +9,8 @@ from scipy.special import ndtr, ndtri
 
 from .arrays import Floats
 from .problem import Problem
-from .solvers.linear import cholesky_direction, cholesky_work
 from .solvers.line_search import backtrack
+from .solvers.linear import cholesky_direction, cholesky_work
 
 _MOST_PARAMETERS = 2000
 _COLLINEAR = 1e-11  # an eigenvalue of the Hessian, scaled to a unit diagonal
@@ -116,7 +116,8 @@ class Summary:
         )
         tables = np.stack(columns, axis=-1).reshape(len(self.labels), len(self.terms), -1)
         lines = [
-            f"{self.n_observations:g} observations, log-likelihood {self.log_likelihood:.4f}, AIC {self.aic:.4f}"
+            f"{self.n_observations:g} observations, "
+            f"log-likelihood {self.log_likelihood:.4f}, AIC {self.aic:.4f}"
         ]
         for label, table in zip(self.labels, tables, strict=True):
             lines += [""] if label == self.reference else ["", f"{label} against {self.reference}"]
@@ -169,7 +170,7 @@ def _inverse(hessian: Floats, terms: list[Any]) -> Floats:
         involved = np.unique(np.flatnonzero(abs(vectors[:, 0]) > 1e-3) % len(terms))
         names = ", ".join(repr(terms[j]) for j in involved[:10])
         raise ValueError(
-            f"There is no summary, because these terms are collinear or constant: {names}. Drop one."
+            f"There is no summary, because these are collinear or constant: {names}. Drop one."
         )
     vectors *= scale[:, None]
     return (vectors / values) @ vectors.T

@@ -82,15 +82,6 @@ cdef inline void move(
         simd.row_scatter(&x, &step, 1, products + A.n_columns, False)
 
 
-def add_products(SparseRows A, SparseRows B, const double[::1] d, double[::1] products):
-    """Add A'd and B'd to `products`."""
-    cdef Py_ssize_t j
-    with nogil:
-        for j in range(A.n_rows):
-            if d[j] != 0:
-                move(A, B, j, d[j], &products[0])
-
-
 def sweep(
     SparseRows A, SparseRows B, const double[::1] gradient, const double[::1] extra,
     const double[::1] curvature, const double[::1] l1, const double[::1] start,

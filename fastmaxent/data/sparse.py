@@ -111,7 +111,9 @@ class SparseMatrix(Matrix):
         if self.ones or not len(full):
             return self
         part = self.values[:, full][rows].astype(float)
-        return self.like(self.values - csr_array((part.data, full[part.indices], part.indptr), self.shape))
+        return self.like(
+            self.values - csr_array((part.data, full[part.indices], part.indptr), self.shape)
+        )
 
     def first_negative_column(self) -> int | None:
         negative = () if self.ones else self.indices[self.data < 0]

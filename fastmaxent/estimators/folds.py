@@ -85,7 +85,7 @@ def _scikit_learn_scorer(
     held = training.responses.take(test)
     if held.outcomes.ndim == 2 or held.offset is not None:
         raise ValueError(
-            "With candidates, soft labels or an offset, scoring must be 'neg_log_loss' or 'accuracy'."
+            "With candidates, soft labels or offsets, scoring is 'neg_log_loss' or 'accuracy'."
         )
     model, scorer = LogisticRegression(n_threads=n_threads), get_scorer(scoring)
     model.classes_ = classes = training.attributes["classes_"]

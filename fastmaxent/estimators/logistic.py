@@ -44,7 +44,7 @@ class LogisticRegression(AtOneC, Classifier):
     learning_rate : float, optional
         For solver="gd": step by this times the objective's gradient, with no line search.
     penalty_factor : array of shape (n_features,) or dict, optional
-        Multiplies each feature's penalty; 0 leaves it free. A dict names the features that are not 1.
+        Multiplies each feature's penalty; 0 leaves it free. A dict names those that are not 1.
 
     Attributes
     ----------

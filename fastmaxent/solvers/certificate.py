@@ -6,19 +6,17 @@ Any distributions αᵢ over the rows' outcomes give the lower bound
 
 where R* is the penalty's conjugate. That is infinite unless v is zero in every unpenalised
 parameter, such as an intercept, so α is first repaired: moved as Newton's step δ in those
-parameters would move it, to first order. The move αᵢ += (diag αᵢ − αᵢαᵢ') xᵢ'δ is linear in δ, so one
-solve makes their v vanish. It multiplies each probability by at least 1 − (the range of xᵢ'δ), so
-while that range is under 1, α stays a distribution.
+parameters would move it, to first order. The move αᵢ += (diag αᵢ − αᵢαᵢ') xᵢ'δ is linear in δ, so
+one solve makes their v vanish. It multiplies each probability by at least 1 − (the range of xᵢ'δ),
+so while that range is under 1, α stays a distribution.
 """
 
-from functools import cached_property
 from typing import cast
 
 import numpy as np
 
 from ..arrays import Floats
 from ..data.classes import ClassShard
-from ..data.shard import Shard
 from ..objective import Objective, Point
 from .linear import solve_semidefinite
 

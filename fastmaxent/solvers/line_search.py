@@ -5,7 +5,7 @@ from math import inf
 import numpy as np
 
 from .._kernels.vectors import dot
-from ..arrays import Floats
+from ..arrays import Array, Floats
 from ..objective import ROUNDING, Objective, Point
 
 _SUFFICIENT_DECREASE = 1e-4
@@ -31,7 +31,7 @@ def _safe_length(objective: Objective, point: Point, direction: Floats) -> float
 
 
 def backtrack(
-    objective: Objective, point: Point, direction: Floats, orthant: Floats | None = None
+    objective: Objective, point: Point, direction: Floats, orthant: Array | None = None
 ) -> Point | None:
     """Shorten a step until it decreases the objective enough; None if no step does.
 

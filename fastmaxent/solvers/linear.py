@@ -56,11 +56,13 @@ def cholesky_direction(objective: Objective, point: Point) -> Floats:
 
     direction, shard = solve(-point.gradient), objective.shard
     # A softmax is flat along each unpenalised feature by design.
-    flat = (shard.intercept if objective.free is None else objective.free.sum() // shard.k) * (shard.k > 1)
+    flat = (shard.intercept if objective.free is None else objective.free.sum() // shard.k) * (
+        shard.k > 1
+    )
     unresolved = np.count_nonzero(factor.diagonal() < 1e-5) - flat
     if unresolved <= 0:
         return direction
-    most = min(2 * unresolved + 3, 30)
+    most = min(2 * int(unresolved) + 3, 30)
     refined = conjugate_gradient_direction(objective, point, solve, 0, most, 1e-22 / scale**2)
     gained = dot(point.gradient, direction - refined)
     return refined if gained > 1e-9 * abs(point.value) else direction
@@ -74,7 +76,12 @@ def cholesky_work(objective: Objective) -> float:
 
 
 def conjugate_gradient_direction(
-    objective: Objective, point: Point, precondition: Preconditioner, accuracy: float, most: int, ridge: Floats | None = None
+    objective: Objective,
+    point: Point,
+    precondition: Preconditioner,
+    accuracy: float,
+    most: int,
+    ridge: Floats | None = None,
 ) -> Floats:
     """Approximate Newton's direction in at most `most` Hessian products.
 

@@ -59,7 +59,7 @@ def _working_set(objective: Objective, point: Point) -> Array:
     """Return the parameters that are not zero, and up to as many of the worst violators again."""
     chosen = point.w != 0
     violators = np.flatnonzero((point.steepest != 0) & ~chosen)
-    room = max(np.count_nonzero(chosen), _LEAST_GROWTH)
+    room = max(int(np.count_nonzero(chosen)), _LEAST_GROWTH)
     if len(violators) > room:
         violators = violators[np.abs(point.steepest[violators]).argpartition(-room)[-room:]]
     chosen[violators] = chosen[objective.n_weights :] = True

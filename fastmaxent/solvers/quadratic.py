@@ -1,6 +1,5 @@
 """The subproblem of proximal Newton: a quadratic model on a working set, plus an L1 penalty."""
 
-import os
 from functools import partial
 
 import numpy as np
@@ -12,16 +11,12 @@ from ..arrays import Array, Floats
 from ..data.machine import require_memory
 from ..data.threads import balanced_spans
 from ..objective import Objective, Point
-from .linear import LEAST_CURVATURE, cholesky_work, scaled_cholesky, solve_semidefinite
+from .linear import LEAST_CURVATURE, cholesky_work, scaled_cholesky
 
-_P = eval(os.environ.get("P", "{}"))
-
-_ACCURACY = _P.get("acc", 1e-2)  # the model's squared gradient falls by this much
-_NEGLIGIBLE = _P.get(
-    "neg", 1e-3
-)  # times the largest violation: a share of a gradient not worth modelling
-_MEMORY = _P.get("mem", 5)  # sweeps between extrapolations
-_MOST_CYCLES = _P.get("cyc", 20)
+_ACCURACY = 3e-3  # the model's squared gradient falls by about this factor
+_NEGLIGIBLE = 1e-4  # times the largest violation: a share of a gradient not worth modelling
+_REACH = 2.0  # the most that one weight may change a score, unless it doubles
+_MOST_SWEEPS = 500  # there and back
 
 
 class Quadratic:
@@ -39,11 +34,11 @@ class Quadratic:
         else:
             violation = min(np.abs(steepest).max(), objective.penalty.l1)
             self._factor_columns(objective, point, places, _NEGLIGIBLE * violation)
-        # Where probabilities are near 0 or 1 the model sees no curvature, and cannot be trusted far.
+        # With probabilities near 0 or 1 the model sees no curvature, so it is not trusted far.
         scales = np.ones(objective.size)
         shard = objective.shard
         shard.table(scales)[:] = shard.spread(shard.matrix.magnitudes)[:, None]
-        self.reach = np.maximum(_P.get("reach", 4) / scales[places].clip(1e-100), abs(self.start))
+        self.reach = np.maximum(_REACH / scales[places].clip(1e-100), abs(self.start))
         self.curvature = self.extra + LEAST_CURVATURE
         coordinates.curvatures(self.A, self.B, self.curvature)
         steps = np.minimum(abs(steepest) / self.curvature, self.reach)
@@ -57,7 +52,7 @@ class Quadratic:
         rows, columns = np.tril_indices(n)
         starts = np.arange(n + 1).cumsum()
         self.A, self.B = SparseRows(starts, columns, factor[rows, columns], n, False), None
-        self.extra, self.work, self.classes = np.zeros(n), 10.0 * len(rows), np.zeros(n, np.int32)
+        self.extra, self.work = np.zeros(n), 10.0 * len(rows)
 
     def _factor_columns(
         self, objective: Objective, point: Point, places: Array, negligible: float
@@ -65,7 +60,7 @@ class Quadratic:
         """Take A and B from the data, without the entries whose probabilities hardly move."""
         shard, n = objective.shard, len(places)
         matrix, groups = shard.columns.matrix, shard.softmax_groups()
-        of_column, self.classes = shard.locate(places)
+        of_column, of_output = shard.locate(places)
         variances = np.ascontiguousarray(shard.variances(point.errors).T) * shard.cost
         p = (
             variances
@@ -83,7 +78,7 @@ class Quadratic:
             coordinates.factor,
             matrix.rows,
             of_column,
-            self.classes,
+            of_output,
             variances,
             p,
             shard.cost,
@@ -105,66 +100,49 @@ class Quadratic:
 
         self.A = SparseRows(starts, a[1], a[0], int(slots[-1, -1]) + 2, False)
         self.B = None if b is None else SparseRows(starts, b[1], b[0], len(shard.cost), False)
-        self.extra = objective.each(objective.penalty.l2)[places] + dropped * _P.get("drop", 1)
+        self.extra = objective.each(objective.penalty.l2)[places] + dropped
         self.work = 40.0 * starts[-1]
 
     def minimise(self, random: np.random.Generator) -> Floats:
         """Return parameters at which the model is near its least.
 
-        Sweeps in a fixed order are a linear iteration once the signs have settled, so every few
-        are extrapolated by Anderson's method (Bertrand and Massias, 2021).
+        Collinear features leave long, nearly flat valleys, along which sweeps crawl. So each pair
+        of sweeps, there and back, starts ahead of the last by Nesterov's momentum, which restarts
+        whenever the model rises.
         """
-        w, products = self.start.copy(), self._products(None)
-        for cycle in range(max(_MOST_CYCLES, min(int(1e8 / (self.work + 1e5)), 300))):
-            order = random.permutation(len(w))
-            if _P.get("bycls", 0):
-                order = order[self.classes[order].argsort(kind="stable")]
-            history = [w.copy()]
-            for _ in range(_MEMORY):
-                sweep = partial(
-                    coordinates.sweep,
-                    self.A,
-                    self.B,
-                    self.gradient,
-                    self.extra,
-                    self.curvature,
-                    self.l1,
-                    self.start,
-                    self.reach,
-                    w,
-                    products,
-                    order,
-                )
-                if self.workers.run([sweep], [(0, len(order))], self.work) <= self.goal:
-                    if _P.get("v"):
-                        print("   n", len(w), "entries", self.work / 40, "cycles", cycle)
-                    return w
-                history.append(w.copy())
-            if _P.get("and", 1):
-                w, products = self._extrapolated(np.array(history), products)
-        if _P.get("v"):
-            print("   n", len(w), "entries", self.work / 40, "cycles max")
-        return w
-
-    def _extrapolated(self, history: Floats, products: Floats) -> tuple[Floats, Floats]:
-        """Return the mix of the iterates whose steps cancel best, if it is lower than the last."""
-        steps, last = np.diff(history, axis=0) * np.sqrt(self.curvature), history[-1]
-        shares = solve_semidefinite(np.einsum("ai,bi->ab", steps, steps), np.ones(len(steps)))
-        if not shares.sum() > 0:
-            return last, products
-        w = np.einsum("a,ai->i", shares / shares.sum(), history[1:])
-        w = w.clip(self.start - self.reach, self.start + self.reach)
-        w[(w * last <= 0) & (self.l1 > 0)] = 0
-        moved = self._products(w - self.start)
-        return (
-            (w, moved) if self._value(w, moved) < self._value(last, products) else (last, products)
-        )
-
-    def _products(self, move: Floats | None) -> Floats:
-        products = np.zeros(self.A.n_columns + (0 if self.B is None else self.B.n_columns))
-        if move is not None:
-            coordinates.add_products(self.A, self.B, move, products)
-        return products
+        order = random.permutation(len(self.start))
+        order = np.concatenate([order, order[::-1]])
+        n_products = self.A.n_columns + (0 if self.B is None else self.B.n_columns)
+        # The parameters and their products, side by side, as momentum moves both alike.
+        best = np.concatenate([self.start, np.zeros(n_products)])
+        state, lowest, age = best.copy(), 0.0, 0
+        for _ in range(_MOST_SWEEPS):
+            w, products = np.split(state, [len(self.start)])
+            sweep = partial(
+                coordinates.sweep,
+                self.A,
+                self.B,
+                self.gradient,
+                self.extra,
+                self.curvature,
+                self.l1,
+                self.start,
+                self.reach,
+                w,
+                products,
+                order,
+            )
+            gained = self.workers.run([sweep], [(0, len(order))], 2 * self.work)
+            if (value := self._value(w, products)) > lowest and age > 1:
+                state[:], age = best, 0
+                continue
+            if gained <= self.goal:
+                return w
+            best -= state
+            best *= -age / (age + 3)
+            best += state
+            state, best, lowest, age = best, state, value, age + 1
+        return best[: len(self.start)]
 
     def _value(self, w: Floats, products: Floats) -> float:
         d, (a, b) = w - self.start, np.split(products, [self.A.n_columns])

@@ -40,7 +40,9 @@ def separates_in_part(shard: Shard, errors: Floats, directions: list[Floats]) ->
     """
     targets, groups = shard.responses.targets(), shard.softmax_groups()
     p = errors + targets
-    ruled_out = (np.abs(errors) < _NEARLY_RULED_OUT) & (targets % 1 == 0 if groups is None else targets == 0)
+    ruled_out = (np.abs(errors) < _NEARLY_RULED_OUT) & (
+        targets % 1 == 0 if groups is None else targets == 0
+    )
     if not ruled_out.any():
         return False
     p[ruled_out] = targets[ruled_out]
