@@ -121,4 +121,4 @@ def test_awkward_columns(solver, values):
 @pytest.mark.parametrize("solver", ["bfgs", "dfp"])
 def test_full_matrices_are_refused_on_wide_models(solver):
     with pytest.raises(ValueError, match=r"1,000,001 × 1,000,001.*'lbfgs'"):
-        fm.LogisticRegression(solver=solver).fit(np.ones((2, 10**6)), [0, 1])
+        fm.LogisticRegression(np.inf, solver=solver).fit(np.ones((2, 10**6)), [0, 1])

@@ -120,7 +120,8 @@ cdef class SparseRows(Rows):
         cdef double[::1] data = folded[0], shares = basis[0]
         cdef int32_t[::1] indices = folded[1], members = basis[1]
         cdef int32_t[::1] starts = folded[2], member_starts = basis[2]
-        cdef int32_t[::1] found = np.empty(self.n_columns, np.int32), order = found.copy()
+        cdef int32_t[::1] found = np.empty(self.n_columns, np.int32)
+        cdef int32_t[::1] order = np.empty(self.n_columns, np.int32)
         cdef Py_ssize_t i, t, kept, at = 0, member = n_shared
         cdef fm_row x
         cdef double norm

@@ -160,10 +160,10 @@ class SparseMatrix(Matrix):
         holding their norm does the same at the same penalty. Most n-grams are of this kind.
         """
         (n, d), n_used = self.shape, np.count_nonzero(self.counts)
-        n_shared = int(np.count_nonzero(self.counts > 1))
+        n_shared = int(np.count_nonzero(is_shared := self.counts > 1))
         if 2 * (n_shared + n) >= n_used or max(d, self.n_stored + n) >= 2**31:
             return None
-        shared, places = np.flatnonzero(self.counts > 1), np.full(d, -1, np.int32)
+        shared, places = np.flatnonzero(is_shared), np.full(d, -1, np.int32)
         places[shared] = np.arange(n_shared)
         size = self.n_stored - (n_used - n_shared) + n
         folded = np.empty(size), np.empty(size, np.int32), np.zeros(n + 1, np.int32)

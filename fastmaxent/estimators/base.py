@@ -158,7 +158,7 @@ class Estimator(BaseEstimator):
         return Problem(matrix, responses, penalty, raw=self._algorithm().raw, **shape)
 
     def _minimize(
-        self, problem: Problem, C: float, start: Floats | None, callback: Callback | None
+        self, problem: Problem, C: float, start: Floats | None, callback: Callback | None, quiet: bool = False
     ) -> tuple[Floats, Result]:
         return minimize(
             problem.objective(C),
@@ -168,7 +168,7 @@ class Estimator(BaseEstimator):
             max_iter=self.max_iter,
             seed=_as_seed(self.random_state),
             callback=callback,
-            verbose=bool(self.verbose),
+            verbose=bool(self.verbose) and not quiet,
             unpack=problem.unpack,
         )
 

@@ -27,7 +27,7 @@ def _walk(estimator: Estimator, problem: Problem, Cs: Floats) -> Iterator[tuple[
     """Fit each C in turn, starting from the weights of the one before."""
     w = None
     for C in Cs:
-        w, result = estimator._minimize(problem, float(C), w, None)
+        w, result = estimator._minimize(problem, float(C), w, None, quiet=True)
         yield w, result
 
 

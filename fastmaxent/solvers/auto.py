@@ -52,7 +52,9 @@ def _solvers(objective: Objective) -> tuple[Solver | None, Solver]:
         or (shard.k == 1 and preconditioner_work(objective) <= 10 * shard.work)
     ):
         return lbfgs.SOLVER, last
-    return None if dual.SOLVER.refusal(objective) else dual.SOLVER, last
+    if not objective.penalty:
+        return None, last
+    return lbfgs.SOLVER if dual.SOLVER.refusal(objective) else dual.SOLVER, last
 
 
 def _crawls(gaps: list[float], objective: Objective) -> bool:

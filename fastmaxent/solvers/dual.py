@@ -182,7 +182,7 @@ def _column_damping(shard: ClassShard, l2: Floats | None) -> Floats | None:
         by_column = np.ones(len(magnitudes))
         by_column[shard.spread(np.arange(len(magnitudes)))] = l2
         return 1 / np.maximum(by_column, shard.column_squares() / level).clip(1e-100)
-    if shard.total_cost * magnitudes.max() ** 2 <= 10 * level:
+    if shard.total_cost * magnitudes.max() ** 2 <= 100 * level:
         return None
     squares = shard.column_squares()
     return level / np.maximum(squares, level) if squares.max() > 10 * level else None

@@ -28,7 +28,7 @@ def newton_cg(objective: Objective, start: Floats, control: Control) -> Iterator
         if (moved := backtrack(objective, point, direction)) is None:
             return
         gained = max(point.value - moved.value, 0) / point.value if point.value else 0
-        point, accuracy = moved, min(0.5, max(gained**0.5, 1e-4))
+        point, accuracy = moved, min(0.5, max(gained ** (1 / 3), 1e-4))
         yield Step(point, SOLVER.name)
 
 

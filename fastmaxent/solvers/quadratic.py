@@ -22,6 +22,9 @@ _MOST_SWEEPS = 500  # there and back
 class Quadratic:
     """<g, d> + ½ d'(A A' − B B' + diag extra) d + Σ l1 · |start + d|, over some parameters."""
 
+    A: SparseRows
+    B: SparseRows | None
+
     def __init__(self, objective: Objective, point: Point, places: Array, l1: Floats) -> None:
         self.workers, self.l1 = objective.shard.matrix.workers, l1
         self.start, self.gradient, steepest = (
