@@ -22,8 +22,8 @@ from .contestants import OURS, l1_peers, saga
 from .maxent import Line
 from .timing import Search, objective, timed
 
-_CAP = 60.0  # seconds
-_CV_CAP = 150.0
+_CAP = 45.0  # seconds
+_CV_CAP = 400.0
 
 
 def _optimum(task: workloads.Workload) -> float:

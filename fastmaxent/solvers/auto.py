@@ -47,10 +47,8 @@ def _solvers(objective: Objective) -> tuple[Solver | None, Solver]:
     last = newton_cholesky.SOLVER if factors else newton_cg.SOLVER
     if factors and newton_passes <= 3:
         return None, last
-    if affords_kronecker(objective) and (
-        not objective.penalty
-        or (shard.k == 1 and preconditioner_work(objective) <= 10 * shard.work)
-    ):
+    cheap = preconditioner_work(objective) <= 10 * shard.work and (shard.k == 1 or factors)
+    if affords_kronecker(objective) and (cheap or not objective.penalty):
         return lbfgs.SOLVER, last
     if not objective.penalty:
         return None, last
