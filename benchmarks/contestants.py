@@ -154,7 +154,7 @@ def saga(task: Workload) -> Callable[[], Weights]:
 def l1_peers(task: Workload) -> Iterator[Contestant]:
     """Yield the peers that may reach the gap under an L1 penalty."""
     if task.y.max() == 1:
-        yield Contestant("LIBLINEAR", partial(_liblinear, "-s 6"), TOLERANCES[10::2])
-        yield Contestant("skglm", _skglm_l1, TOLERANCES[2::2])
+        yield Contestant("LIBLINEAR", partial(_liblinear, "-s 6"), TOLERANCES[16:28:2])
+        yield Contestant("skglm", _skglm_l1, TOLERANCES[6:18:4])
     else:
-        yield Contestant("Cyanure", partial(_cyanure, "auto", THREADS), ITERATIONS[::4])
+        yield Contestant("Cyanure", partial(_cyanure, "auto", THREADS), ITERATIONS[12::16])

@@ -22,8 +22,7 @@ from .contestants import OURS, l1_peers, saga
 from .maxent import Line
 from .timing import Search, objective, timed
 
-_CAP = 45.0  # seconds
-_CV_CAP = 400.0
+_CAP = 60.0  # seconds
 
 
 def _optimum(task: workloads.Workload) -> float:
@@ -53,7 +52,7 @@ def _l1(name: str) -> Iterator[Line]:
         else:
             yield f"L1 on {name}", ours, f"{peer.name}, not there at", limit
     if task.y.max() > 1:
-        run = timed(task, partial(saga, task), _CAP, 1)
+        run = timed(task, partial(saga, task), min(35 * ours, 2 * _CAP), 1)
         state = (
             "unfinished at" if run.objective == np.inf else f"gap {run.objective / best - 1:.0e}"
         )
@@ -76,7 +75,7 @@ def _cross_validation() -> Iterator[Line]:
         )
         return np.zeros((task.y.max() + 1, X.shape[1])), np.zeros(task.y.max() + 1)
 
-    run = timed(task, lambda: fit, _CV_CAP, 1)
+    run = timed(task, lambda: fit, min(22 * ours, 5 * _CAP), 1)
     name = "scikit-learn" + (", unfinished at" if run.objective == np.inf else "")
     yield (
         f"10 C × 5 folds on reuters ({model.score(X_test, y_test):.1%} held out)",

@@ -1,10 +1,9 @@
 """What every estimator shares: the solver's options, the fitted weights, and their names."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple, Self
 
@@ -12,14 +11,12 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
 from ..arrays import Floats
 from ..data.matrix import Matrix
 from ..data.responses import Responses
 from ..data.threads import Workers
-from ..data.validation import as_row_values
 from ..inspection import Weight, strongest_weights
 from ..model import LinearModel, compact
 from ..penalty import Penalty
@@ -29,6 +26,7 @@ from ..solvers.base import Solver
 from ..solvers.driver import Callback, find_solver, minimize
 from ..solvers.result import Result, StopReason
 from ..summary import Summary, information, summarise
+from .arguments import as_factors, as_flag, as_numbers, as_seed
 
 
 class Training(NamedTuple):
@@ -151,14 +149,19 @@ class Estimator(BaseEstimator):
         """Combine data with the options. `names` lists the features, if they have any."""
         penalty, d = self._penalty(), matrix.shape[1]
         if self.penalty_factor is not None:
-            factors = _as_factors(self.penalty_factor, range(d) if names is None else names())
+            factors = as_factors(self.penalty_factor, range(d) if names is None else names())
             penalty = replace(penalty, strengths=factors)
         if names is not None:
             shape["name_of"] = lambda j: f"the feature {names()[j]!r}"
         return Problem(matrix, responses, penalty, raw=self._algorithm().raw, **shape)
 
     def _minimize(
-        self, problem: Problem, C: float, start: Floats | None, callback: Callback | None, quiet: bool = False
+        self,
+        problem: Problem,
+        C: float,
+        start: Floats | None,
+        callback: Callback | None,
+        quiet: bool = False,
     ) -> tuple[Floats, Result]:
         return minimize(
             problem.objective(C),
@@ -166,7 +169,7 @@ class Estimator(BaseEstimator):
             start=start,
             tol=self.tol,
             max_iter=self.max_iter,
-            seed=_as_seed(self.random_state),
+            seed=as_seed(self.random_state),
             callback=callback,
             verbose=bool(self.verbose) and not quiet,
             unpack=problem.unpack,
@@ -256,55 +259,3 @@ class AtOneC(Estimator):
         if warm and (model := self._model()).coef.shape == (problem.n_outputs, problem.n_features):
             start = problem.pack(model.coef, model.intercept)
         return Fit(*self._minimize(problem, float(self.C), start, callback))
-
-
-def column_names(X: Any) -> Callable[[], Sequence[Any]] | None:
-    """Return a function that lists a DataFrame's columns; None for anything else."""
-    return partial(list, X.columns) if hasattr(X, "columns") else None
-
-
-def _as_factors(factors: Any, features: Sequence[Any]) -> Floats:
-    """Return a strength of penalty for each feature, from an array or a dict of exceptions to 1."""
-    if isinstance(factors, Mapping):
-        for unknown in set(factors).difference(features):
-            raise ValueError(f"penalty_factor names {unknown!r}, which is not a feature of X.")
-        factors = [factors.get(feature, 1.0) for feature in features]
-    if np.shape(factors) != (len(features),):
-        raise ValueError(
-            f"penalty_factor must have one number for each of {len(features)} features."
-        )
-    return as_row_values(factors, (len(features),), "penalty_factor", least=0)
-
-
-def as_flag(value: Any, name: str) -> bool:
-    """Check that an option is True or False."""
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, not {value!r}.")
-    return bool(value)
-
-
-def as_numbers(X: Any) -> Any:
-    """Turn lists and DataFrames into an array, or a sparse matrix if their columns are sparse."""
-    if isinstance(X, np.ndarray) or issparse(X):
-        return X
-    for name, dtype in getattr(getattr(X, "dtypes", None), "items", tuple)():
-        if dtype.kind not in "biuf":
-            try:
-                X[name].astype(float)
-            except (TypeError, ValueError):
-                raise ValueError(f"Column {name!r} of X holds {dtype}, not numbers.") from None
-        if getattr(dtype, "fill_value", 0) != 0:  # sparse, but with something else left out
-            return X.to_numpy(float)
-    return check_array(
-        X, accept_sparse=True, dtype=[np.float64, np.float32], ensure_all_finite=False
-    )
-
-
-def _as_seed(random_state: Any) -> int:
-    if random_state is None or isinstance(random_state, np.random.RandomState):
-        return int(check_random_state(random_state).randint(2**31 - 1))
-    if not (isinstance(random_state, Integral) and int(random_state) >= 0):
-        raise ValueError(
-            f"random_state must be a seed, a RandomState or None, not {random_state!r}."
-        )
-    return int(random_state)

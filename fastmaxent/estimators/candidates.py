@@ -11,7 +11,8 @@ from ..data.threads import Workers
 from ..data.validation import as_matrix, as_row_weights
 from ..inspection import Assessment, Contribution, Expectations, contributions
 from ..solvers.driver import Callback
-from .base import AtOneC, Estimator, Training, as_numbers, column_names
+from .arguments import as_numbers, column_names
+from .base import AtOneC, Estimator, Training
 
 
 class Chooser(Estimator):

@@ -15,7 +15,8 @@ from ..data.threads import Workers
 from ..data.validation import as_matrix, as_offset, as_row_weights
 from ..inspection import Assessment, Contribution, Expectations, contributions
 from ..solvers.driver import Callback
-from .base import Estimator, Training, as_flag, as_numbers, column_names
+from .arguments import as_flag, as_numbers, column_names
+from .base import Estimator, Training
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -1,0 +1,45 @@
+"""The examples, and the code in the docstrings and the manual, run."""
+
+import doctest
+import re
+import runpy
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("die", r"weight 0\.371049"),
+        ("iris", r"regression +97\.3%\n.*continuous +97\.3%"),
+        ("travel_modes", r"log-likelihood -199\.1284"),
+        ("loss_curves", r"newton-cholesky +\d+ iterations"),
+        ("demo", r"weights: +\d,\d{3},\d{3}"),
+    ],
+)
+def test_example(name, expected, capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(ROOT / "examples" / f"{name}.py")
+    assert re.search(expected, capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(
+    "name", ["distribution", "estimators.candidates", "estimators.logistic", "estimators.maxent"]
+)
+def test_docstring(name):
+    failed, attempted = doctest.testmod(import_module(f"fastmaxent.{name}"))
+    assert attempted
+    assert not failed
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+def test_page(page, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    names = {}
+    exec("\n".join(blocks), names)
+    assert names["model"].result_.converged
