@@ -15,7 +15,7 @@ test: .venv/with-test
 lint: .venv/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint fastmaxent/_kernels/*.pyx fastmaxent/_kernels/*.pxd
+	PATH="$(BIN):$$PATH" cython-lint fastmaxent/_kernels/*.pyx fastmaxent/_kernels/*.pxd
 	$(BIN)/mypy
 
 # Builds a second copy of the package with AddressSanitizer, and needs GCC.

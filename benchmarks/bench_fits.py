@@ -60,6 +60,7 @@ def test_peak_memory_on_chunk(fit_intercept, capsys):
 )
 def test_ctrl_c_latency(name, solver, capsys):
     task, model = workloads.load(name), fm.LogisticRegression(1e4, solver=solver)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Timer(2, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
     began = time.perf_counter()
     with pytest.raises(KeyboardInterrupt):

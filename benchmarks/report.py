@@ -80,6 +80,7 @@ def _race_table(standings: Mapping[str, Standing], gap: float) -> str:
 def publish(standings: Mapping[str, Standing]) -> None:
     """Rewrite the race's tables and plot in docs/."""
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator
 
     write_section("race", tables(standings))
     figure = Figure((12, 7), layout="constrained")
@@ -96,6 +97,7 @@ def publish(standings: Mapping[str, Standing]) -> None:
                     seconds, gaps, "o-", color=f"C{number}", lw=3 if who == OURS.name else 1
                 )
         axes.set(title=name, xlabel="seconds", ylabel="(F − F*) / F*")
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
         axes.tick_params(which="minor", labelbottom=False, labelleft=False)
         axes.grid(alpha=0.3)
     figure.legend(list(lines.values()), list(lines), loc="outside lower center", ncols=5)

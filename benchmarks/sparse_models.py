@@ -92,7 +92,7 @@ def main() -> None:
     chosen = parser.parse_args().parts
     warnings.simplefilter("ignore")
     lines = []
-    for part in chosen or ("brown", "reviews", "reuters", "chunk", "cv"):
+    for part in chosen or ("reviews", "reuters", "brown", "cv", "chunk"):
         for line in _cross_validation() if part == "cv" else _l1(part):
             print(line, flush=True)
             lines.append(line)

@@ -46,6 +46,11 @@ class Assessment:
         """Return Σ count · log p."""
         return float((self.counts * self.log_p).sum())
 
+    def accuracy(self) -> float:
+        """Return the share of the counts that fall on their row's likeliest outcome."""
+        best = self.log_p.argmax(axis=1, keepdims=True)
+        return float(np.take_along_axis(self.counts, best, axis=1).sum() / self.counts.sum())
+
     def conditional_entropy(self) -> float:
         """Return the mean over examples of −Σ p log p."""
         return float(-(self.expected * self.log_p).sum() / self.expected.sum())

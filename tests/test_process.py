@@ -19,6 +19,14 @@ from fastmaxent.data.threads import Workers
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX processes")
 
 
+@pytest.fixture
+def ctrl_c():
+    """Make SIGINT raise KeyboardInterrupt, which it does not in a background job."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def run(code):
     command = [sys.executable, "-c", dedent(code)]
     return subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
@@ -45,7 +53,7 @@ def test_fit_in_a_forked_child():
 
 @posix
 @pytest.mark.parametrize("solver", SOLVERS)
-def test_ctrl_c_ends_a_fit_and_its_threads(solver):
+def test_ctrl_c_ends_a_fit_and_its_threads(ctrl_c, solver):
     model = fm.LogisticRegression(1e4, solver=solver, tol=1e-14, n_threads=2)
     with pytest.raises(KeyboardInterrupt):
         model.fit(*dataset(5000, 100, 4), callback=lambda _: signal.raise_signal(signal.SIGINT))
@@ -54,7 +62,7 @@ def test_ctrl_c_ends_a_fit_and_its_threads(solver):
 
 
 @posix
-def test_ctrl_c_is_noticed_within_a_pass():
+def test_ctrl_c_is_noticed_within_a_pass(ctrl_c):
     calls = []
 
     def kernel(first, last):

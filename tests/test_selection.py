@@ -119,3 +119,23 @@ def test_a_path_on_candidates():
 def test_invalid_options(name, value):
     with pytest.raises(ValueError, match=name):
         fm.LogisticRegressionCV(**{name: value}).fit(*dataset())
+
+
+def test_folds_that_lack_a_class_have_no_auc():
+    X, y = dataset()
+    y[:3] = 3
+    search = fm.LogisticRegressionCV(CS, scoring="roc_auc_ovr").fit(X, y)
+    assert np.isnan(search.scores_).all(axis=1).sum() == 2
+    assert CS[np.nanmean(search.scores_, axis=0).argmax()] == search.C_
+
+
+@pytest.mark.parametrize("pairs", ["all", "observed"])
+def test_l1_on_collinear_categories_with_a_rare_class(pairs):
+    X, y = dataset(60, 5, density=1)
+    kinds = y + np.random.default_rng(0).integers(0, 3, 60)
+    rows = [
+        {"a": x[0], "b": x[1] > 0, "c": x[2] > 0, "k": str(k)}
+        for x, k in zip(X, kinds, strict=True)
+    ]
+    y[0] = 3
+    assert fm.MaxEntClassifierCV(pairs=pairs, Cs=3, l1_ratio=1).fit(rows, y).result_.converged

@@ -203,6 +203,10 @@ def test_rows_of_counts_equal_repeated_rows(classes, class_weight):
     soft = fm.LogisticRegression(class_weight=class_weight).fit(
         X, pd.DataFrame(counts, columns=list("abc")[:classes])
     )
+    named = np.array(list("abc"))[labels]
+    assert soft.score(X, pd.DataFrame(counts, columns=soft.classes_)) == pytest.approx(
+        soft.score(X[rows], named)
+    )
     assert soft.classes_.tolist() == list("abc")[:classes]
     assert_allclose(
         soft.coef_, fm.LogisticRegression(class_weight=class_weight).fit(X[rows], labels).coef_

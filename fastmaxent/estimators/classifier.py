@@ -69,6 +69,15 @@ class Classifier(ClassifierMixin, Estimator):
         """Return the logarithms of `predict_proba`, accurate even where that rounds to 0 or 1."""
         return self._model().probabilities(self._matrix(X), offset, log=True)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of the labels, hard or soft, that falls on the predicted class."""
+        if getattr(y, "ndim", 1) == 2 and y.shape[1] > 1:
+            return self._assess(X, y, sample_weight, None).accuracy()
+        return self._accuracy(X, y, sample_weight)
+
+    def _accuracy(self, X: Any, y: Any, sample_weight: Any) -> float:
+        return float(super().score(X, y, sample_weight))
+
     def log_likelihood(
         self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None
     ) -> float:

@@ -57,7 +57,9 @@ def held_out_scorer(scoring: Any, training: Training, test: Array, n_threads: in
     if not (callable(scoring) or scoring in get_scorer_names()):
         raise ValueError(f"scoring must be a scikit-learn scorer or its name, not {scoring!r}.")
     held = training.responses.take(test)
-    if not held.weights.any():
+    # An area under the curve is undefined unless every class is there.
+    needs_all = isinstance(scoring, str) and scoring.startswith("roc_auc")
+    if not (held.class_weights.all() if needs_all else held.weights.any()):
         return lambda coef, intercept: np.nan
     X = training.matrix.take(test).values
     if scoring not in ("neg_log_loss", "accuracy"):

@@ -32,8 +32,7 @@ class NamedFeatureClassifier(Classifier):
         """Each column of `coef_`: a name, a (name, category) or a (name, Bucket)."""
         return self.vocabulary_.features()
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of rows whose label is predicted."""
+    def _accuracy(self, X: Any, y: Any, sample_weight: Any) -> float:
         right = [a == b for a, b in zip(self.predict(X).tolist(), y, strict=True)]
         return float(np.average(right, weights=as_row_weights(sample_weight, len(right))))
 

@@ -104,7 +104,9 @@ class CrossValidated(Estimator):
             )
         scored = ~np.isnan(scores).any(axis=1)
         if not scored.any():
-            raise ValueError(f"scoring={self.scoring!r} gave NaN in every fold.")
+            raise ValueError(
+                f"scoring={self.scoring!r} is undefined in every fold; is a class too rare?"
+            )
         C = float(Cs[scores[scored].mean(axis=0).argmax()])
         training.attributes.update(C_=C, Cs_=Cs, scores_=scores)
         return Fit(*self._minimize(problem, C, None, callback))
@@ -154,6 +156,7 @@ class LogisticRegressionCV(CrossValidated, Classifier):
         The value with the best mean score; the smallest, if there is a tie.
     Cs_ : ndarray of shape (n_Cs,)
     scores_ : ndarray of shape (n_folds, n_Cs)
+        A fold in which the score is undefined has NaN, and is left out of the means.
     """
 
     Cs: Any = 10

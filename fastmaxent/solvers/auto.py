@@ -1,6 +1,8 @@
 """The default: pick the solver that suits a problem's size, and replace it if it crawls."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 
 from ..arrays import Floats
 from ..objective import Objective
@@ -16,7 +18,7 @@ _MOST_FACTORED = 4000  # weights
 def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
     """Yield the steps of the first solver while it does well, and then Newton's."""
     if objective.penalty.l1:
-        yield from prox_newton.prox_newton(objective, start, control, _is_tiny(objective))
+        yield from _with_l1(objective, start, control)
         return
     if _is_tiny(objective):
         yield from newton_cholesky.newton_cholesky(objective, start, control, polish=True)
@@ -33,6 +35,20 @@ def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step
             if _crawls(gaps, objective) if first is dual.SOLVER else len(gaps) > patience:
                 break
     yield from last.steps(objective, start, control)
+
+
+def _with_l1(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
+    """Yield proximal Newton's steps, and some of OWL-QN's if they crawl and passes are cheap."""
+    tiny = _is_tiny(objective)
+    if objective.shard.work <= _MILLISECOND:
+        for solver, patience in (
+            (partial(prox_newton.prox_newton, polish=tiny), 30),
+            (lbfgs.lbfgs, 1000),
+        ):
+            for step in islice(solver(objective, start, control), patience):
+                yield step
+                start = step.point.w
+    yield from prox_newton.prox_newton(objective, start, control)
 
 
 def _is_tiny(objective: Objective) -> bool:

@@ -66,9 +66,9 @@ class Convergence:
         if self._certificate.available:
             bound = self._certificate.gap(point, point.errors if step.dual is None else step.dual)
             gap = self._relative(point.value if bound is None else bound, point)  # as F* ≥ 0
-            # A dual point beyond repair may mean that unpenalised features separate the data.
             if gap <= self.tol and stalled:  # the weights are as settled as rounding allows
                 return Verdict(gap, True, gap / self.tol)
+            # A dual point beyond repair may mean that unpenalised features separate the data.
             if gap <= self.tol or not (stalled or (bound is None and free is not None)):
                 return Verdict(gap, True, self._shortfall(point, gap))
         direction = self._newton_direction(point)

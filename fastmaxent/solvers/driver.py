@@ -74,11 +74,8 @@ def minimize(
     if max_iter is not None and not (isinstance(max_iter, Integral) and max_iter >= 1):
         raise ValueError(f"max_iter must be None or a positive integer, not {max_iter!r}.")
     algorithm = _checked(find_solver(solver), objective)
-    began, convergence, control = (
-        perf_counter(),
-        test or Convergence(objective, tol),
-        Control(seed, tol),
-    )
+    began, control = perf_counter(), Control(seed, tol)
+    convergence = test or Convergence(objective, tol)
     start = objective.starting_point(start)
     trace: list[Iteration] = []
     watch, step, verdict, reason = _StallWatch(), None, None, StopReason.STALLED
@@ -96,9 +93,9 @@ def minimize(
             show(line)
             verdict = convergence.check(step)
             control.wanted_gap = convergence.wanted_gap
-            if callback is not None and callback(
-                _with_weights(line, partial(unpack, step.point.w))
-            ):
+            progress = Progress(*line)
+            progress.weights = partial(unpack, step.point.w)
+            if callback is not None and callback(progress):
                 reason = StopReason.CALLBACK
             elif len(trace) == (max_iter or algorithm.max_iter):
                 reason = StopReason.MAX_ITER
@@ -152,12 +149,6 @@ def _trace_line(objective: Objective, step: Step, number: int, time: float) -> I
     point = step.point
     norm = sqrt(dot(point.steepest, point.steepest))
     return Iteration(number, point.value, -point.loss / objective.shard.C, norm, time)
-
-
-def _with_weights(line: Iteration, weights: Callable[[], object]) -> Progress:
-    progress = Progress(*line)
-    progress.weights = weights
-    return progress
 
 
 def _final_reason(reason: StopReason, verdict: Verdict) -> StopReason:

@@ -88,11 +88,11 @@ _MESSAGES = {
     StopReason.CALLBACK: "A callback stopped the fit {}.",
     StopReason.MAX_ITER: (
         "The fit did not converge: it reached max_iter {}. "
-        "Raise max_iter or tol, or use solver='auto'."
+        "Raise max_iter or tol, or try another solver."
     ),
     StopReason.STALLED: (
         "The fit did not converge: rounding stopped its progress {}. "
-        "Raise tol, lower C, or use solver='auto'."
+        "Raise tol, lower C, or try another solver."
     ),
     StopReason.DIVERGED: (
         "The fit diverged {}: the next step left the objective above its start. "
