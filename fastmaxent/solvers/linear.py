@@ -64,7 +64,7 @@ def cholesky_direction(objective: Objective, point: Point) -> Floats:
         return direction
     most = min(2 * int(unresolved) + 3, 30)
     refined = conjugate_gradient_direction(objective, point, solve, 0, most, 1e-22 / scale**2)
-    gained = dot(point.gradient, direction - refined)
+    gained = dot(point.gradient, direction - objective.centre(refined))
     return refined if gained > 1e-9 * abs(point.value) else direction
 
 
