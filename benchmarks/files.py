@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,7 @@ import fastmaxent as fm
 import fastmaxent.nltk
 
 from . import report, workloads
-from .timing import objective
+from .timing import fastest, objective
 
 _COMMAND = sys.executable, "-m", "fastmaxent"
 # Run in a new process, it prints the seconds and the rise in peak memory over the matrix's size.
@@ -44,14 +43,6 @@ def _run(*command: object) -> str:
     return subprocess.run(
         list(map(str, command)), check=True, capture_output=True, text=True
     ).stdout
-
-
-def _fastest(work: Callable[[], Any], repeats: int) -> tuple[float, Any]:
-    times = []
-    for _ in range(repeats):
-        began, result = perf_counter(), work()
-        times.append(perf_counter() - began)
-    return min(times), result
 
 
 def _row(task: str, ours: float, note: str, peer: str, theirs: float, their_note: str) -> list[str]:
@@ -108,7 +99,7 @@ def training(path: Path) -> list[list[str]]:
         tols, gap, seconds = iter(ladder), np.inf, 0.0
         for goal in report.GAPS:
             while gap > goal:
-                seconds, _ = _fastest(partial(train, next(tols)), repeats)
+                seconds, _ = fastest(partial(train, next(tols)), repeats)
                 gap = objective(task, (weights(), np.zeros(1))) / best - 1
             yield seconds, f"gap {max(gap, 0):.0e}"
 
@@ -131,7 +122,7 @@ def tagging() -> list[str]:
     seen, unseen = tokens("train"), tokens("test")
 
     def measured(train: Callable[..., Any], repeats: int) -> tuple[float, str]:
-        seconds, classifier = _fastest(partial(train, seen, trace=0), repeats)
+        seconds, classifier = fastest(partial(train, seen, trace=0), repeats)
         return seconds, f"{classify.accuracy(classifier, unseen):.2%} right"
 
     return _row(
@@ -147,7 +138,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         brown, reuters = (_written(name, Path(folder)) for name in ("brown", "reuters"))
         rows = [parsing(brown), parsing(reuters), *training(brown), tagging()]
-    seconds, _ = _fastest(partial(_run, *_COMMAND, "--help"), 5)
+    seconds, _ = fastest(partial(_run, *_COMMAND, "--help"), 5)
     rows.append(["`fastmaxent --help`", f"{seconds:.2g} s", "", "", ""])
     text = report.table(["task", "fastmaxent", "peer", "its result", "ratio"], rows)
     print(text)

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
-from time import perf_counter
 from typing import Any
 
 import nltk
@@ -19,17 +18,13 @@ import fastmaxent as fm
 from fastmaxent.features import Vocabulary
 
 from . import baselines, report, workloads
+from .timing import fastest
 
 Line = tuple[str, float, str, float]  # the task, our seconds, the baseline, its seconds
 
 
 def _seconds(call: Callable[[], object], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        began = perf_counter()
-        call()
-        times.append(perf_counter() - began)
-    return min(times)
+    return fastest(call, repeats)[0]
 
 
 def _our_iteration(model: Any, X: Any, y: Any) -> float:

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
@@ -25,6 +25,15 @@ class Run(NamedTuple):
 
     seconds: float
     objective: float
+
+
+def fastest(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
+    """Return the least time of some runs in this process, and the last one's result."""
+    times = []
+    for _ in range(repeats):
+        began, result = perf_counter(), work()
+        times.append(perf_counter() - began)
+    return min(times), result
 
 
 def objective(task: Workload, weights: Weights) -> float:

@@ -1,16 +1,18 @@
 """From named features, and from feature functions, to matrices."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import chain, repeat
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from ._kernels.encoding import Encoder
 from .arrays import Array, Floats
+from .data.blocks import Blocks
 
 
 class Bucket(NamedTuple):
@@ -41,6 +43,19 @@ class EncodedRows:
     def __len__(self) -> int:
         return int(self.matrix.shape[0])
 
+    def __sizeof__(self) -> int:
+        return int(12 * self.matrix.nnz + 100 * len(self.features))
+
+    @classmethod
+    def stack(cls, parts: Sequence["EncodedRows"]) -> Self:
+        """Put rows one under another, with the features of them all."""
+        features = list(dict.fromkeys(chain.from_iterable(part.features for part in parts)))
+        vocabulary = Vocabulary()
+        vocabulary._adopt(features)
+        numeric = {part.features[j] for part in parts for j in part.numeric.tolist()}
+        matrix = vstack([vocabulary.transform(part) for part in parts], "csr")
+        return cls(matrix, features, np.flatnonzero([name in numeric for name in features]))
+
 
 class Vocabulary:
     """The columns of rows that are dicts or lists of strings.
@@ -58,8 +73,8 @@ class Vocabulary:
     @classmethod
     def learn(
         cls, rows: Any, min_count: int = 1, n_bins: int | None = None, counted: Any = None
-    ) -> tuple[Self, csr_array]:
-        """Read rows once; return their vocabulary and their matrix.
+    ) -> tuple[Self, Any]:
+        """Read rows once; return their vocabulary and their matrix, in blocks if they are.
 
         Features in fewer than `min_count` rows are dropped, and numeric ones are cut into at most
         `n_bins` buckets at their quantiles. Both look only at rows where `counted` is not zero.
@@ -69,6 +84,14 @@ class Vocabulary:
         if n_bins is not None and not (isinstance(n_bins, Integral) and n_bins >= 2):
             raise ValueError(f"n_bins must be None or an integer of 2 or more, not {n_bins!r}.")
         self = cls()
+        if isinstance(rows, Blocks):
+            if n_bins:
+                raise ValueError(
+                    "n_bins needs the data in this machine's memory, for its quantiles."
+                )
+            counts = rows.total(_row_counts, counted, combine=_merged)
+            self._adopt([name for name, n in counts.items() if n >= min_count or min_count == 1])
+            return self._checked(min_count), rows.map(_transformed, self)
         if isinstance(rows, EncodedRows):
             self._adopt(rows.features)
             X, numeric = rows.matrix, rows.numeric
@@ -90,9 +113,12 @@ class Vocabulary:
             if len(kept) < self._width:
                 X = X[:, kept]
                 self._keep(kept)
+        return self._checked(min_count), self._cut(X)
+
+    def _checked(self, min_count: int) -> Self:
         if not self._width:
             raise ValueError(f"No feature is in min_count={min_count} or more rows of X.")
-        return self, self._cut(X)
+        return self
 
     @classmethod
     def from_state(cls, state: dict[str, Any], n_features: int) -> Self:
@@ -143,6 +169,7 @@ class Vocabulary:
         return features
 
     def _adopt(self, features: Sequence[Any]) -> None:
+        self._width = len(features)
         for column, feature in enumerate(features):
             if type(feature) is tuple:
                 self._categories.setdefault(feature[0], {})[feature[1]] = column
@@ -186,6 +213,21 @@ class Vocabulary:
             indices[entries] += edges.searchsorted(data[entries], side="right")
             data[entries] = 1
         return csr_array((data, indices, X.indptr), (X.shape[0], int(widths.sum())))
+
+
+def _row_counts(rows: EncodedRows, counted: Any) -> Counter[Any]:
+    seen = (rows.matrix[np.flatnonzero(counted)] if np.ndim(counted) else rows.matrix).tocsc()
+    seen.sum_duplicates()
+    return Counter(dict(zip(rows.features, np.diff(seen.indptr).tolist(), strict=True)))
+
+
+def _merged(counts: Counter[Any], more: Counter[Any]) -> Counter[Any]:
+    counts.update(more)
+    return counts
+
+
+def _transformed(rows: EncodedRows, vocabulary: Vocabulary) -> csr_array:
+    return vocabulary.transform(rows)
 
 
 def _encode(encoder: Encoder, rows: Any) -> csr_array:

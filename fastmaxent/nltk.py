@@ -14,6 +14,8 @@ from .extras import require
 from .features import EncodedRows
 from .solvers.result import Progress
 
+__all__ = ["train"]
+
 DEFAULT_SIGMA = 1.0
 
 _SOLVER_FOR = {"megam": "auto", "tadm": "auto"}

@@ -9,6 +9,7 @@ import numpy as np
 from ._kernels import proximal, vectors
 from .arrays import Array, Floats, aligned_zeros
 from .data.shard import Shard
+from .data.sums import Errors, Sums
 from .penalty import Penalty
 
 # Values of the objective that differ by less than this share may differ by rounding alone.
@@ -27,7 +28,7 @@ class Point:
     value: float
     loss: float
     gradient: Floats
-    errors: Floats
+    errors: Errors
     steepest: Floats
 
 
@@ -35,7 +36,7 @@ class Objective:
     """A shard's loss plus a penalty, with the derivatives that solvers ask for."""
 
     def __init__(
-        self, shard: Shard, penalty: Penalty, name_of: Callable[[int], str] = "column {}".format
+        self, shard: Sums, penalty: Penalty, name_of: Callable[[int], str] = "column {}".format
     ) -> None:
         self.shard, self.penalty, self.name_of = shard, penalty, name_of
         self.size, self.n_weights = shard.size, shard.n_weights
@@ -47,24 +48,24 @@ class Objective:
         if penalty.leaves_some_free:
             self.free = self.each(penalty.l1 + penalty.l2) == 0
         # The doubles in two points, and in the tests of their convergence.
-        self.memory = 5.0 * self.size + 3 * len(shard.cost) * shard.k
+        self.memory = 5.0 * self.size + 3 * shard.local.n_rows * shard.k
 
     @cached_property
-    def free_shard(self) -> Shard:
-        """The rows with only their unpenalised features, whose parameters are w[free]."""
+    def free_columns(self) -> Array:
+        """The features with no penalty, whose parameters and the intercepts are w[free]."""
         shard = self.shard
-        columns = shard.spread(np.arange(shard.matrix.shape[1]))
-        return shard.only_columns(np.unique(columns[shard.table(self.each(1.0))[:, 0] == 0]))
+        columns = shard.spread(np.arange(shard.n_columns))
+        return np.unique(columns[shard.table(self.each(1.0))[:, 0] == 0])
 
     def starting_point(self, proposed: Floats | None) -> Floats:
         """Return the best intercepts for zero weights, or the proposed parameters if better."""
         shard, start = self.shard, aligned_zeros(self.size)
-        responses = shard.responses
+        responses = shard.local.responses
         if shard.intercept:
             logs = np.log(responses.class_weights)
             b = np.diff(logs) if shard.k == 1 else logs
             if responses.offset is not None:
-                b = b - np.average(responses.offset, axis=0, weights=responses.weights)
+                b = b - shard.total(_summed_offset) / shard.total_cost
             start[self.n_weights :] = b if shard.k == 1 else b - b.mean()
         if proposed is None:
             return start
@@ -97,7 +98,7 @@ class Objective:
     def largest_score_change(self, step: Floats) -> float:
         """Return the most that any one parameter of a step changes a score."""
         shard = self.shard
-        table, scales = shard.table(step), shard.spread(shard.matrix.magnitudes)
+        table, scales = shard.table(step), shard.spread(shard.magnitudes)
         ones, zeros = (np.broadcast_to(value, table.shape) for value in (1.0, 0.0))
         largest = vectors.largest_relative_step(table, ones, zeros, scales)
         return max(largest, float(np.abs(step[self.n_weights :]).max(initial=0)))
@@ -135,3 +136,7 @@ class Objective:
                 table -= self.shard.table(self.free) * table.mean(axis=1, keepdims=True)
             vectors.remove_row_means(v[self.n_weights :].reshape(-1, self.shard.k))
         return v
+
+
+def _summed_offset(shard: Shard) -> Floats:
+    return np.einsum("i,ik->k", shard.cost, np.asarray(shard.responses.offset))

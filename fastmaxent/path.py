@@ -31,7 +31,7 @@ def _useful_range(problem: Problem) -> tuple[float, float]:
     # With L2 the weights are damped while C × the Hessian's trace is small, and are hardly held
     # once C × one row's share of it is large. Columns of huge values are kept from setting that.
     diagonal = shard.table(shard.hessian_diagonal(point.errors)).sum(axis=1)
-    magnitudes = shard.matrix.magnitudes
+    magnitudes = shard.magnitudes
     if not diagonal.any():
         return 1e-4, 1e4
     typical = shard.total_cost * np.median(magnitudes[magnitudes > 0]) ** 2

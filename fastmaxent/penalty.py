@@ -1,6 +1,8 @@
 """The penalty on the weights. Intercepts never reach it."""
 
 from dataclasses import dataclass
+from numbers import Real
+from typing import Self
 
 import numpy as np
 
@@ -19,6 +21,15 @@ class Penalty:
     l2: float = 1.0
     l1: float = 0.0
     strengths: Floats | None = None
+
+    @classmethod
+    def of(cls, C: object, l1_ratio: object) -> Self:
+        """Check the options that users give, and return their penalty."""
+        if not (isinstance(C, Real) and float(C) > 0):
+            raise ValueError(f"C must be a positive number or numpy.inf, not {C!r}.")
+        if not (isinstance(l1_ratio, Real) and 0 <= float(l1_ratio) <= 1):
+            raise ValueError(f"l1_ratio must be a number from 0 to 1, not {l1_ratio!r}.")
+        return cls(1 - float(l1_ratio), float(l1_ratio)) if float(C) < np.inf else cls(0.0)
 
     def __bool__(self) -> bool:
         return self.l1 + self.l2 > 0 and (self.strengths is None or bool(self.strengths.any()))

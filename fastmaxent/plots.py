@@ -8,6 +8,8 @@ import numpy as np
 from .extras import require
 from .text import feature_text, printable
 
+__all__ = ["convergence", "regularization_path", "top_features"]
+
 _LONGEST_NAME = 48
 
 

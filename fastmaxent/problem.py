@@ -9,14 +9,14 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from .arrays import Floats
-from .data.candidates import CandidateShard, likeliest_rows
-from .data.classes import ClassShard
+from .data.candidates import relative_to_chosen
 from .data.machine import require_memory
 from .data.matrix import LARGEST_VALUE, Matrix
-from .data.pairs import PairShard, observed_pairs
+from .data.pairs import observed_pairs
 from .data.responses import Responses
-from .data.shard import Shard
 from .data.sparse import SparseMatrix
+from .data.split import Block
+from .data.sums import Sums
 from .data.threads import Workers
 from .objective import Objective
 from .penalty import Penalty
@@ -61,20 +61,23 @@ class Problem:
             f"A model of {self.n_features:,} features and {responses.k:,} outputs",
             "Use fewer features.",
         )
-        source = matrix.checked()
-        self._source = source if observed_only and isinstance(source, SparseMatrix) else None
-        fold = penalty.is_ridge and not (raw or observed_only or responses.starts is not None)
-        narrow, self._basis = source.narrowed(fold)
-        self.matrix, self.shift = narrow, None
-        if intercept and not raw:
-            self.matrix, self.shift = narrow.centred(np.flatnonzero(responses.weights))
-        elif responses.starts is not None and not raw:
-            # Only differences within an example matter, and their offsets may differ by example.
-            chosen = likeliest_rows(responses.outcomes[:, 0], responses.starts)
-            self.matrix = narrow.minus_rows(chosen.repeat(np.diff(responses.starts)))
+        self._basis: Any = None
+        self.shift: Floats | None = None
+        self._arrange(matrix, responses, raw)
+        self._observe(responses)
         if penalty.leaves_some_free:
             self._check_not_tiny()
-        self._observe(responses)
+
+    def _arrange(self, matrix: Matrix, responses: Responses, raw: bool) -> None:
+        """Choose the solvers' columns."""
+        source, grouped = matrix.checked(), responses.starts is not None
+        self._source = source if self.observed_only else None
+        fold = self.penalty.is_ridge and not (raw or self.observed_only or grouped)
+        self.matrix, self._basis = source.narrowed(fold)
+        if self.intercept and not raw:
+            self.matrix, self.shift = self.matrix.centred(np.flatnonzero(responses.weights))
+        elif grouped and not raw:
+            self.matrix = relative_to_chosen(self.matrix, responses)
 
     def _observe(self, responses: Responses) -> None:
         self.all_responses = self.responses = responses
@@ -83,11 +86,15 @@ class Problem:
             self._outputs = np.flatnonzero(responses.class_weights)
             self.responses = responses.only(self._outputs)
         self._pairs = None
-        if self._source is not None:
-            pairs = observed_pairs(self._source, self.responses)
+        if self.observed_only:
+            pairs = self._observed_pairs()
             if not pairs.nnz:
                 raise ValueError("No feature has a value other than zero, so no pair is observed.")
             self._pairs = pairs if self._basis is None else pairs[self._basis.indices]
+
+    def _observed_pairs(self) -> csr_array:
+        assert isinstance(self._source, SparseMatrix)
+        return observed_pairs(self._source, self.responses)
 
     def reweighted(self, weights: Floats, workers: Workers) -> Self:
         """Return the problem with other weights on its rows, and no copy of the features."""
@@ -106,14 +113,8 @@ class Problem:
 
     def objective(self, C: float) -> Objective:
         """Return C times the weighted loss, plus the penalty. With no penalty C is ignored."""
-        C = C if self.penalty else 1.0
-        largest = C * float(self.responses.weights.max())
-        if not 1 / LARGEST_VALUE <= largest <= LARGEST_VALUE:
-            raise ValueError(
-                f"C times the largest sample weight is {largest:g}; it must lie between "
-                f"{1 / LARGEST_VALUE:g} and {LARGEST_VALUE:g}. For no penalty, use C=inf."
-            )
-        shard, penalty = self._shard(C), self.penalty if self.penalty else Penalty(0.0)
+        C = checked_strength(C if self.penalty else 1.0, self.responses)
+        shard, penalty = self._sums(C), self.penalty if self.penalty else Penalty(0.0)
         if (by_column := penalty.strengths) is not None:
             by_column = by_column if self._basis is None else by_column[self._basis.indices]
             strengths = np.empty(shard.n_weights)
@@ -121,11 +122,8 @@ class Problem:
             penalty = replace(penalty, strengths=strengths)
         return Objective(shard, penalty, self._describe)
 
-    def _shard(self, C: float) -> Shard:
-        if self._pairs is not None and isinstance(self.matrix, SparseMatrix):
-            return PairShard(self.matrix, self.responses, self.intercept, C, self._pairs)
-        shape = ClassShard if self.responses.starts is None else CandidateShard
-        return shape(self.matrix, self.responses, self.intercept, C)
+    def _sums(self, C: float) -> Sums:
+        return Block(self.matrix, self.responses, self._pairs).shard(self.intercept, C)
 
     def pack(self, coef: Any, intercept: Floats) -> Floats:
         """Turn coefficients of shape (outputs, features) and intercepts into solver parameters."""
@@ -171,9 +169,20 @@ class Problem:
 
     def _check_not_tiny(self) -> None:
         """Refuse a column whose squares underflow: with no penalty it matters as much as any."""
-        magnitudes = self.matrix.magnitudes
+        magnitudes = self._sums(1.0).magnitudes
         for column in np.flatnonzero((magnitudes > 0) & (magnitudes < 1 / LARGEST_VALUE)):
             raise ValueError(
                 f"The values of {self._describe(int(column))} vary by only {magnitudes[column]:g}; "
                 f"with no penalty the limit is {1 / LARGEST_VALUE:g}. Rescale it."
             )
+
+
+def checked_strength(C: float, responses: Responses) -> float:
+    """Return C, unless the rows' costs would overflow or underflow."""
+    largest = C * float(responses.weights.max())
+    if not 1 / LARGEST_VALUE <= largest <= LARGEST_VALUE:
+        raise ValueError(
+            f"C times the largest sample weight is {largest:g}; it must lie between "
+            f"{1 / LARGEST_VALUE:g} and {LARGEST_VALUE:g}. For no penalty, use C=inf."
+        )
+    return C

@@ -38,7 +38,7 @@ def information(problem: Problem, w: Floats) -> Information | str:
         return "pairs='observed' chooses the weights by the labels. Fit with pairs='all'"
     objective = problem.objective(1.0)
     shard, d = objective.shard, problem.n_features
-    if shard.matrix.shape[1] < d:
+    if shard.n_columns < d:
         return "most columns are empty. Drop them"
     if shard.k < problem.n_outputs:
         return "a class has no weight. Drop its rows"

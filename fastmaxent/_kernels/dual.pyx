@@ -49,7 +49,7 @@ def new_rows(const double[::1] cost, const double[::1] squared_norms):
 
 
 def totals(const Row[::1] rows):
-    """Return the sums of cost × gap and cost × loss, and the root mean square stiffness."""
+    """Return the sums of cost × gap, cost × loss and stiffness², and the rows with any cost."""
     cdef double gap = 0, loss = 0, squares = 0
     cdef Py_ssize_t i, counted = 0
     with nogil:
@@ -58,7 +58,7 @@ def totals(const Row[::1] rows):
             loss += rows[i].cost * rows[i].loss
             squares += <double>rows[i].stiffness * rows[i].stiffness
             counted += rows[i].cost > 0
-    return gap, loss, sqrt(squares / counted)
+    return gap, loss, squares, counted
 
 
 cdef inline double shortening(double length) noexcept nogil:

@@ -4,7 +4,7 @@ A row's state is its errors p − y, not its probabilities p. Errors are what th
 they keep their relative accuracy when p is within rounding of 1.
 """
 
-from libc.math cimport copysign, fabs, log1p
+from libc.math cimport copysign, fabs, isfinite, isnan, log1p
 from libc.string cimport memcpy, memset
 
 from .simd cimport FM_FLOAT64, fm_tile, simd
@@ -240,3 +240,16 @@ def softmax(
                 rest = log1p(rest)
                 for i in range(at, starts[g + 1]):
                     z[i] = (z[i] - top) - rest
+
+
+def log_sum_exp(const double[:, ::1] z, double[::1] out, Py_ssize_t first, Py_ssize_t last):
+    """Set out[first:last] to the log of the sum of the exponentials of those rows."""
+    cdef Py_ssize_t i, c, k = z.shape[1]
+    cdef double[::1] p = np.empty(k)
+    cdef double top, rest
+    with nogil:
+        for i in range(first, last):
+            rest = simd.softmax(&z[i, 0], k, &p[0], &top)
+            out[i] = top + log1p(rest) if isfinite(top) else top
+            for c in range(0 if isfinite(top) else k):
+                out[i] = z[i, c] if isnan(z[i, c]) else out[i]

@@ -24,6 +24,7 @@ SOLVERS = (
 _EXAMPLES = """examples:
   fastmaxent train train.svm model.fmx --cv 5
   fastmaxent train people.csv model.fmx --label income --l1-ratio 1
+  fastmaxent train 'parts/*.svm.gz' model.fmx --memory 4G --save-every 600
   fastmaxent evaluate test.svm model.fmx
   fastmaxent predict new.svm model.fmx --probabilities
   fastmaxent compare train.svm --solvers dual,lbfgs,iis --plot race.png"""
@@ -67,6 +68,8 @@ def _train(command: ArgumentParser) -> None:
     )
     add("--solver", choices=SOLVERS, default="auto", metavar="NAME", help=", ".join(SOLVERS))
     add("--held-out", metavar="FILE", help="report the log loss on this file at each iteration")
+    add("--save-every", type=_positive, metavar="SECONDS", help="also save MODEL during the fit")
+    add("--start-from", metavar="MODEL", help="start from the weights of a saved model")
 
 
 def _predict(command: ArgumentParser) -> None:
@@ -106,8 +109,12 @@ def _compare(command: ArgumentParser) -> None:
 
 
 def _data(command: ArgumentParser, training: bool) -> None:
+    what = "data files or glob patterns" if training else "a data file"
     command.add_argument(
-        "data", metavar="DATA", help="a data file, perhaps .gz, .bz2 or .xz; - for standard input"
+        "data",
+        metavar="DATA",
+        nargs="+" if training else None,
+        help=f"{what}, perhaps .gz, .bz2 or .xz; - for standard input",
     )
     command.add_argument(
         "--threads", type=_at_least(1), metavar="N", help="the most threads (default: all CPUs)"
@@ -126,6 +133,12 @@ def _data(command: ArgumentParser, training: bool) -> None:
         repeated: dict[str, Any] = {"action": "append", "metavar": "COLUMN"}
         add("--categorical", **repeated, help="tables: read numbers as categories; repeatable")
         add("--ignore", **repeated, help="tables: leave a column out; repeatable")
+        add = command.add_argument_group("large data").add_argument
+        add(
+            "--memory", metavar="SIZE", help="stream from disk past half of this (default: all RAM)"
+        )
+        add("--scratch", metavar="FOLDER", help="where to stream from (default: the temporary one)")
+        add("--scheduler", metavar="ADDRESS", help="have this Dask cluster read and hold DATA")
 
 
 def _fitting(command: ArgumentParser) -> tuple[Any, Any]:

@@ -27,14 +27,15 @@ _COLUMNS = {
 
 def run(args: Namespace) -> None:
     """Fit DATA with each solver, and print their times and objectives."""
-    check_plot(args.plot, args.data)
-    task, results, seconds, refusals = Task(args), {}, {}, {}
-    for solver in args.solvers or (_WITH_L1 if args.l1_ratio else _SMOOTH):
-        note(args, f"Running {solver}.")
-        try:
-            results[solver], seconds[solver] = _timed(task, solver, args)
-        except ValueError as error:
-            refusals[solver] = str(error)
+    check_plot(args.plot, *args.data)
+    results, seconds, refusals = {}, {}, {}
+    with Task(args) as task:
+        for solver in args.solvers or (_WITH_L1 if args.l1_ratio else _SMOOTH):
+            note(args, f"Running {solver}.")
+            try:
+                results[solver], seconds[solver] = _timed(task, solver, args)
+            except ValueError as error:
+                refusals[solver] = str(error)
     if not results:
         raise ValueError(" ".join(dict.fromkeys(refusals.values())))
     for reason in refusals.values():

@@ -15,7 +15,7 @@ from ..text import printable
 
 # The library's messages name its options as name=value.
 _OPTION = re.compile(
-    r"(?<= )(skip_lines|max_index|first_index|decimal|categorical|format|solver|min_count)="
+    r"(?<= )(skip_lines|max_index|first_index|decimal|categorical|format|solver|min_count|memory)="
 )
 _PLOT_FORMATS = ".png", ".svg", ".pdf"
 

@@ -4,19 +4,25 @@ import re
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 from tqdm import tqdm
 
+from ..data.machine import memory
+from ..extras import require
 from ..features import Vocabulary
 from ..io.dataset import Dataset
 from ..io.events import EventReader
+from ..io.pieces import Files, Reader
 from ..io.source import Source
 from ..io.svmlight import MAX_INDEX, SvmlightReader
 from ..io.tables import TableReader
-from .output import shows_bars
+from .output import note, shows_bars
 
+_SECONDS_TO_CONNECT = 10
 _SUFFIXES = {
     **dict.fromkeys([".svm", ".libsvm", ".svmlight"], "svmlight"),
     **dict.fromkeys([".csv", ".tsv"], "csv"),
@@ -32,14 +38,33 @@ _OPTIONS = {
 }
 
 
-def training_data(args: Namespace) -> Dataset:
-    """Read all of DATA."""
-    with _opened(args.data, args) as source:
-        kind = args.format or _SUFFIXES.get(source.suffix) or _guess_format(source, args)
-        options = _given_options(args, kind, source)
-        if kind in ("csv", "parquet") and not args.label:
-            raise source.error("name the column to predict with --label.")
-        return _reader(source, kind, options, True, args).whole()
+def training_data(args: Namespace, stack: ExitStack) -> Dataset:
+    """Read all of DATA. The stack keeps any connection to a cluster open."""
+    if args.scheduler is None:
+        reader = partial(_training_reader, args, shows_bars(args))
+        budget = memory() if args.memory is None else args.memory
+        return Files(args.data, reader, args.skip_lines).read(budget, args.scratch)
+    if args.memory or args.scratch:
+        raise ValueError(
+            "With --scheduler the workers hold DATA, so --memory and --scratch do not apply."
+        )
+    require("distributed", "dask")
+    from distributed import Client
+
+    client = stack.enter_context(Client(args.scheduler, timeout=_SECONDS_TO_CONNECT))
+    if not client.nthreads():
+        note(args, f"Waiting for a worker to join {args.scheduler}.")
+    reader = partial(_training_reader, args, False)
+    return Files(args.data, reader, args.skip_lines).read(client=client)
+
+
+def _training_reader(args: Namespace, bar: bool, source: Source) -> Reader:
+    _watch(source, bar)
+    kind = args.format or _SUFFIXES.get(source.suffix) or _guess_format(source, args)
+    options = _given_options(args, kind, source)
+    if kind in ("csv", "parquet") and not args.label:
+        raise source.error("name the column to predict with --label.")
+    return _reader(source, kind, options, True, args)
 
 
 @dataclass(frozen=True)
@@ -67,7 +92,8 @@ class Encoding:
 
     def batches(self, path: str, args: Namespace, labelled: bool | None) -> Iterator[Dataset]:
         """Yield a file's rows as matrices. `labelled` is None if any labels are not needed."""
-        with _opened(path, args) as source:
+        with Source(path, args.skip_lines) as source:
+            _watch(source, shows_bars(args))
             kind = args.format or _SUFFIXES.get(source.suffix) or self.layout["format"]
             if (kind == "svmlight") != (self.vocabulary is None):
                 raise source.error(
@@ -120,12 +146,10 @@ class Encoding:
         return X
 
 
-def _opened(path: str, args: Namespace) -> Source:
-    source = Source(path, args.skip_lines)
-    if shows_bars(args):
-        bar = tqdm(desc="read", unit="B", unit_scale=True, leave=False, delay=0.5)
-        source.on_read = source.enter_context(bar).update
-    return source
+def _watch(source: Source, bar: bool) -> None:
+    if bar:
+        shown = tqdm(desc="read", unit="B", unit_scale=True, leave=False, delay=0.5)
+        source.on_read = source.enter_context(shown).update
 
 
 def _guess_format(source: Source, args: Namespace) -> str:

@@ -11,7 +11,7 @@ from .labels import encode_hashables
 from .matrix import Matrix
 from .responses import Responses
 from .shard import Shard
-from .validation import as_offset, as_row_weights
+from .validation import NoWeight, as_offset, as_row_weights
 
 
 class Groups:
@@ -68,10 +68,30 @@ class Groups:
         targets = np.divide(counts, totals, out=1 / sizes, where=totals > 0)
         weights = np.where(sizes > 1, totals, 0.0)
         if not weights.any():
-            raise ValueError("No example has both a choice and two or more candidates.")
+            raise NoWeight("No example has both a choice and two or more candidates.")
         if (offset := as_offset(offset, n, 1)) is not None:
             offset = self.sort(offset)
         return Responses(targets[:, None], weights, 1, offset, self.starts)
+
+    def arrange(
+        self, matrix: Matrix, y: Any, sample_weight: Any = None, offset: Any = None
+    ) -> tuple[Matrix, Responses]:
+        """Return the matrix and `responses`, both in example order."""
+        responses = self.responses(y, sample_weight, offset)
+        if self.order is None:
+            return matrix, responses
+        return matrix.checked().take(self.order), responses  # so that errors name the user's rows
+
+
+def disjoint_union(*names: Array) -> Array:
+    """Join the distinct names of the examples in some blocks or files, which must share none."""
+    joined = np.sort(np.concatenate(names))
+    for name in joined[1:][joined[1:] == joined[:-1]][:1].tolist():
+        raise ValueError(
+            f"The example {name!r} has rows in two blocks or files. Give each example a name of "
+            "its own, and keep its rows together."
+        )
+    return joined
 
 
 def likeliest_rows(values: Floats, starts: Array) -> Array:
@@ -80,6 +100,13 @@ def likeliest_rows(values: Floats, starts: Array) -> Array:
         values == np.maximum.reduceat(values, starts[:-1]).repeat(np.diff(starts))
     )
     return tops[tops.searchsorted(starts[:-1])]
+
+
+def relative_to_chosen(matrix: Matrix, responses: Responses) -> Matrix:
+    """Take each example's chosen row from its others, as only their differences matter."""
+    assert responses.starts is not None
+    chosen = likeliest_rows(responses.outcomes[:, 0], responses.starts)
+    return matrix.minus_rows(chosen.repeat(np.diff(responses.starts)))
 
 
 class CandidateShard(Shard):
@@ -139,7 +166,7 @@ class MomentShard(CandidateShard):
         self.observed = targets
 
     def evaluate(
-        self, w: Floats, errors: Floats, gradient: Floats | None = None
+        self, w: Floats, errors: Floats | None, gradient: Floats | None = None
     ) -> tuple[float, Floats]:
         loss, gradient = super().evaluate(w, errors, gradient)
         gradient += self._tilt

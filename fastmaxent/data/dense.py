@@ -28,6 +28,13 @@ class DenseMatrix(Matrix):
         self.shift = np.zeros(self.shape[1]) if shift is None else shift
         self.rows = DenseRows(array, self.shift)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        known = {"_extremes": self._extremes} if "_extremes" in vars(self) else None
+        return type(self), (self.array, self.workers, self.shift), known
+
+    def __sizeof__(self) -> int:
+        return self.array.nbytes
+
     def table(self, weights: Floats, k: int) -> Floats:
         return weights.reshape(k, -1).T
 
@@ -84,14 +91,15 @@ class DenseMatrix(Matrix):
             self.refuse_values()
         return self
 
-    def centred(self, rows: Array | None) -> tuple[Self, Floats | None]:
-        if rows is None:
-            return self, None
+    def typical_values(self, rows: Array) -> Floats:
         # A median, as one wild value would drag a mean far from all the others.
         sample = np.sort(self.array[spread_over(rows)], axis=0)
-        matrix = type(self)(self.array, self.workers, sample[len(sample) // 2].astype(float))
-        matrix._extremes = self._extremes - matrix.shift
-        return matrix, matrix.shift
+        return sample[len(sample) // 2].astype(float)
+
+    def minus(self, shift: Floats) -> Self:
+        matrix = type(self)(self.array, self.workers, shift)
+        matrix._extremes = self._extremes - shift
+        return matrix
 
     @cached_property
     def _extremes(self) -> Floats:

@@ -90,23 +90,24 @@ def class_responses(outcomes: Array, n_classes: int, weights: Floats, softmax: b
     return Responses(np.ascontiguousarray(shares[:, -k:]), weights * totals[:, 0], k)
 
 
-def weigh_classes(class_weight: Any, classes: Array, responses: Responses) -> Responses:
-    """Multiply each class's weight by its factor, and check that two classes are left."""
-    totals = responses.class_weights[: len(classes)]
+def class_factors(class_weight: Any, classes: Array, totals: Floats) -> Floats:
+    """Return the factor on each class's total weight, and check that two classes are left."""
+    totals = totals[: len(classes)]
     factors = _class_factors(class_weight, classes.tolist(), totals)
     present = classes[totals * factors > 0].tolist()
     if len(present) < 2:
         found = f"only one class, {present[0]!r}," if present else "no class"
         raise ValueError(f"y has {found} with any weight; a classifier needs two or more.")
-    if class_weight is None:
-        return responses
+    return factors
+
+
+def weighed(responses: Responses, factors: Floats) -> Responses:
+    """Multiply each class's weight by its factor."""
     outcomes, weights, k = responses.outcomes, responses.weights, responses.k
     if outcomes.ndim == 1:
         return replace(responses, weights=weights * factors[outcomes])
-    weighed = class_responses(
-        responses.class_shares() * factors, len(classes), weights, softmax=k > 1
-    )
-    return replace(weighed, offset=responses.offset)
+    counts = responses.class_shares() * factors
+    return class_responses(counts, len(factors), weights, k > 1).with_offset(responses.offset)
 
 
 def _class_factors(class_weight: Any, classes: list[Any], totals: Array) -> Floats:

@@ -1,10 +1,11 @@
 """How many threads and how much memory this process may use."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_CGROUPS = Path("/sys/fs/cgroup")
 # Asking the system takes longer than a fit that needs less than this.
 _SURELY_AVAILABLE = 2**26
 
@@ -22,10 +23,21 @@ def memory() -> float:
     limits = [float("inf")]
     with suppress(AttributeError, ValueError):
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    for path in _CONTAINER_LIMITS:
+    for path in _limit_files():
         with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
+            limits.append(int(path.read_text()))
     return min(limits)
+
+
+def _limit_files() -> Iterator[Path]:
+    """Yield the memory limit of this process's control group and of each above it, on Linux."""
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            if controllers in ("", "memory"):  # version 2 or 1
+                name = "memory.limit_in_bytes" if controllers else "memory.max"
+                own = Path(group.lstrip("/"))
+                yield from (_CGROUPS / controllers / each / name for each in (own, *own.parents))
 
 
 def require_memory(n_bytes: float, purpose: str, advice: str) -> None:

@@ -1,7 +1,6 @@
 """The operations that hide how a feature matrix is stored."""
 
 from abc import ABC, abstractmethod
-from copy import copy
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
@@ -67,8 +66,8 @@ class Matrix(ABC):
 
     def on(self, workers: Workers) -> Self:
         """Return the same matrix, to be read by other threads."""
-        other = copy(self)
-        other.workers = workers
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), workers=workers)
         return other
 
     @abstractmethod
@@ -92,8 +91,17 @@ class Matrix(ABC):
         """Check every value, and return the matrix in a form whose statistics are right."""
 
     @abstractmethod
+    def typical_values(self, rows: Array) -> Floats | None:
+        """Return what to take from the columns so that they sit near zero in these rows."""
+
+    @abstractmethod
+    def minus(self, shift: Floats) -> Self:
+        """Subtract a number from each column."""
+
     def centred(self, rows: Array | None) -> tuple[Self, Floats | None]:
-        """Shift columns to sit near zero in these rows, if any; return the matrix and the shift."""
+        """Take off the typical values in these rows, if any; return the matrix and the shift."""
+        shift = None if rows is None else self.typical_values(rows)
+        return self if shift is None else self.minus(shift), shift
 
     def narrowed(self, fold: bool) -> tuple[Self, Any]:
         """Return X @ basis.T and the basis, or X and None, whichever solvers will find cheaper.

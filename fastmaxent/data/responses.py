@@ -43,6 +43,10 @@ class Responses:
         """Return each row's class, or the one with its largest share."""
         return self.outcomes if self.outcomes.ndim == 1 else self.class_shares().argmax(axis=1)
 
+    def with_offset(self, offset: Floats | None) -> Self:
+        """Return the same responses with this offset."""
+        return self if offset is self.offset else replace(self, offset=offset)
+
     def take(self, rows: Array) -> Self:
         """Copy out some rows: for candidates, whole examples in order."""
         starts = None if self.starts is None else np.unique(rows.searchsorted(self.starts))
@@ -62,6 +66,8 @@ class Responses:
 
     def only(self, classes: Array) -> Self:
         """Keep some of a multinomial's classes. Rows of the others must have no weight."""
+        if len(classes) == self.k:
+            return self
         if self.outcomes.ndim == 2:
             outcomes = np.ascontiguousarray(self.outcomes[:, classes])
             outcomes[self.weights == 0] = 1 / len(classes)

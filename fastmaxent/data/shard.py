@@ -1,8 +1,8 @@
 """A block of rows of one shape, and the sums over them that objectives are made of."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from functools import cached_property, partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import vstack
@@ -12,9 +12,11 @@ from .._kernels.links import Link
 from .._kernels.passes import Stage
 from .._kernels.rows import Rows
 from ..arrays import Array, Floats, aligned_zeros
+from .blocks import Combine, Function, add
 from .matrix import Matrix
 from .responses import Responses
 from .sparse import SparseMatrix
+from .sums import Sums
 
 # Clearing and adding up a private gradient costs this much work for each weight.
 _WORK_FOR_A_PRIVATE_WEIGHT = 25
@@ -33,16 +35,11 @@ class Columns(NamedTuple):
     places: Array
 
 
-class Shard(ABC):
-    """Rows whose loss is Σ cost × cross-entropy, where a row's cost is C times its weight.
-
-    Parameters are one flat vector: the weights in the matrix's order, then any intercepts. What a
-    point needs to remember of each row is its `errors`, the probabilities minus the targets, with
-    `k` columns.
-    """
+class Shard(Sums):
+    """Rows in this process's memory. Their errors are an array with `k` columns."""
 
     link: Link
-    # Whether there is a weight for each feature and class, and a softmax within each row.
+    sweeps = "rows", "columns"
     all_pairs = False
 
     def __init__(
@@ -54,26 +51,28 @@ class Shard(ABC):
         self.cost = responses.weights if C == 1 else C * responses.weights
         self.total_cost = float(self.cost.sum())
         self.work = 2 * matrix.work(self.k)
-        self._private: list[Floats] = []  # the other threads' gradients; zero between passes
+        self.n_rows, self.n_columns = matrix.shape
+        self._spare: list[list[Floats]] = []  # the other threads' gradients, while all zero
 
     @property
-    def size(self) -> int:
-        """The number of parameters."""
-        return self.n_weights + self.k * self.intercept
+    def local(self) -> "Shard":
+        return self
 
     @property
-    def full_size(self) -> int:
-        """The number of parameters if all pairs had one, which is what `hessian` works with."""
-        return (self.matrix.shape[1] + self.intercept) * self.k
+    def magnitudes(self) -> Floats:
+        return self.matrix.magnitudes
 
-    @property
-    @abstractmethod
-    def uniform_loss(self) -> float:
-        """The loss of a model that finds all outcomes equally likely."""
+    def gram_work(self, m: int) -> float:
+        return self.matrix.gram_work(m)
 
-    @abstractmethod
-    def hessian(self, errors: Floats) -> Floats:
-        """Return the Hessian of the loss at the point with these errors."""
+    def total(self, function: Function, *arguments: Any, combine: Combine = add) -> Any:
+        return function(self, *arguments)
+
+    def map(self, function: Function, *arguments: Any) -> Any:
+        return function(self, *arguments)
+
+    def sweep(self, random: np.random.Generator, function: Function, *arguments: Any) -> Any:
+        return function(self, *arguments)
 
     @abstractmethod
     def leads(self, scores: Floats) -> Floats:
@@ -92,11 +91,9 @@ class Shard(ABC):
         return type(self)(matrix, self.responses, self.intercept, self.C)
 
     def table(self, parameters: Array) -> Array:
-        """View the weights among the parameters in two dimensions: here, features × outputs."""
         return self.matrix.table(parameters[: self.n_weights], self.k)
 
     def spread(self, by_column: Array) -> Array:
-        """Turn a value for each column into one for each row of `table`."""
         return by_column
 
     def new_errors(self) -> Floats:
@@ -109,39 +106,34 @@ class Shard(ABC):
         return self.matrix.scores(w[: self.n_weights], b, self.rows)
 
     def evaluate(
-        self, w: Floats, errors: Floats, gradient: Floats | None = None
+        self, w: Floats, errors: Floats | None, gradient: Floats | None = None
     ) -> tuple[float, Floats]:
-        """Fill in the errors; return the loss and its gradient, in the given array if any."""
         return self._pass(Stage.LOSS, w, keep=errors, out=gradient)
 
-    def expectations(self, values: Floats) -> Floats:
+    def errors_at(self, w: Floats) -> Floats:
+        """Return the errors alone, which takes half of a pass."""
+        out, b = self.new_errors(), w[self.n_weights :] if self.intercept else None
+        arguments = self.rows, self.link, Stage.LOSS, w, b, None, None, out, None, None, 0, 0
+        self.matrix.workers.map(partial(passes.fused, *arguments), len(out), self.work / 2)
+        return out
+
+    def expectations(self, values: Floats, out: Floats | None = None) -> Floats:
         """Return Σ cost · x · values, which for errors is the gradient."""
-        return self._pass(Stage.IDENTITY, source=values)[1]
+        return self._pass(Stage.IDENTITY, source=values, out=out)[1]
 
     @cached_property
     def observed(self) -> Floats:
-        """Σ cost · x · targets: the expectations that the model should match."""
         return self.expectations(self.responses.targets())
 
     def entropy_and_expectations(
         self, errors: Floats, w: Floats | None = None, b: Floats | None = None
     ) -> tuple[float, Floats]:
-        """Return Σ cost · (entropy + <errors, offset>) of some distributions, and `expectations`.
-
-        They are first moved, to first order, as a step w in all parameters or b in the intercepts
-        would move them.
-        """
         return self._pass(Stage.ENTROPY, w, b=b, errors=errors)
 
-    def hessian_product(self, errors: Floats, v: Floats) -> Floats:
-        """Multiply v by the Hessian of the loss at the point with these errors."""
-        return self._pass(Stage.CURVE, v, errors=errors)[1]
+    def hessian_product(self, errors: Floats, v: Floats, out: Floats | None = None) -> Floats:
+        return self._pass(Stage.CURVE, v, errors=errors, out=out)[1]
 
     def hessian_diagonal(self, errors: Floats) -> Floats:
-        """Return Σ cost · x² · p (1 − p).
-
-        That is the Hessian's diagonal, unless a feature is on several candidates of one example.
-        """
         return self._pass(Stage.VARIANCE, source=errors)[1]
 
     def variances(self, errors: Floats) -> Floats:
@@ -209,15 +201,19 @@ class Shard(ABC):
 
         if (threads - 1) * self.n_weights * _WORK_FOR_A_PRIVATE_WEIGHT <= self.work:
             # Each thread takes its rows all the way, into a gradient of its own.
-            self._private = self._private or [aligned_zeros(self.n_weights) for _ in spans[1:]]
-            parts = [out, *self._private]
+            try:  # taken from the shard, so that another pass at once, or after an error, is safe
+                private = self._spare.pop()
+            except IndexError:
+                private = [aligned_zeros(self.n_weights) for _ in spans[1:]]
+            parts = [out, *private]
             kernels = [
                 partial(fused, stage, w, b, source, errors, keep, part, own, 0, d)
                 for part, own in zip(parts, sums, strict=True)
             ]
             total = workers.run(kernels, spans, self.work)
-            for part in self._private:
+            for part in private:
                 workers.map(partial(vectors.drain, part, out), len(part), 10 * len(part))
+            self._spare.append(private)
         else:
             # Too many weights for that: threads share out the rows, and then the columns.
             total = 0.0

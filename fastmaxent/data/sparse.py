@@ -1,7 +1,7 @@
 """Sparse feature matrices."""
 
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,7 +13,7 @@ from .threads import Span, Workers, balanced_spans
 
 
 class SparseMatrix(Matrix):
-    """Sound CSR arrays, sorted or not. `ones` promises that every stored value is 1."""
+    """Sound CSR arrays, sorted or not. With `ones` every value is 1, and `data` may hold one."""
 
     rows: SparseRows
 
@@ -27,9 +27,17 @@ class SparseMatrix(Matrix):
         ones: bool = False,
     ) -> None:
         super().__init__(workers)
-        self.data, self.indices, self.indptr, self.ones = data, indices, indptr, ones
+        self.indices, self.indptr, self.ones = indices, indptr, ones
+        self.data = data if len(data) == len(indices) else np.broadcast_to(data, indices.shape)
         self.shape, self.n_stored = (len(indptr) - 1, width), len(indices)
-        self.rows = SparseRows(indptr, indices, data, width, ones)
+        self.rows = SparseRows(indptr, indices, data[:1].copy() if ones else data, width, ones)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        data = self.data[:1] if self.ones else self.data
+        return type(self), (data, self.indices, self.indptr, self.shape[1], self.workers, self.ones)
+
+    def __sizeof__(self) -> int:
+        return self.data.nbytes + self.indices.nbytes + self.indptr.nbytes
 
     def like(self, csr: csr_array, ones: bool = False) -> Self:
         """Wrap a CSR array that SciPy made from this one."""
@@ -129,10 +137,6 @@ class SparseMatrix(Matrix):
             return self.like(summed)
         return self.like(self.values, ones=True) if least == most else self
 
-    def centred(self, rows: Array | None) -> tuple[Self, Floats | None]:
-        shift = None if rows is None else self._offsets(rows)
-        return self if shift is None else self._minus(shift), shift
-
     def narrowed(self, fold: bool) -> tuple[Self, csr_array | None]:
         return (fold and self._folded()) or self._without_empty_columns()
 
@@ -176,7 +180,7 @@ class SparseMatrix(Matrix):
         self.rows.fold(places, n_shared, folded, basis)
         return type(self)(*folded, n_shared + n, self.workers), csr_array(basis, (n_shared + n, d))
 
-    def _offsets(self, rows: Array) -> Floats | None:
+    def typical_values(self, rows: Array) -> Floats | None:
         """Find the typical values of columns that stay near one, such as years or timestamps.
 
         Only such a column is nearly parallel to the intercept. It is almost full already, so
@@ -192,7 +196,7 @@ class SparseMatrix(Matrix):
         shift[full] = np.where(spread < 0.25 * np.abs(middle), middle, 0)
         return shift if shift[full].any() else None
 
-    def _minus(self, shift: Floats) -> Self:
+    def minus(self, shift: Floats) -> Self:
         column_of_ones = csr_array(np.ones((self.shape[0], 1)))
         return self.like(self.values - column_of_ones @ csr_array(shift[None]))
 

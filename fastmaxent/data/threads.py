@@ -34,7 +34,7 @@ def balanced_spans(starts: Array, n: int) -> list[Span]:
 class Workers:
     """The threads of one fit or prediction. They start on first need and end with the block.
 
-    No thread outlives its `with` block, so a later fork inherits no lock and no pool.
+    Outside a `with` block they end with each `run`. So a later fork inherits no lock and no pool.
     """
 
     def __init__(self, n_threads: int | None = None) -> None:
@@ -47,8 +47,13 @@ class Workers:
         self._requested = None if n_threads == -1 else n_threads
         self._pool: ThreadPoolExecutor | None = None
         self._closed, self._is_team = [False], False  # in a list, for teams to share
+        self._entered = False
+
+    def __reduce__(self) -> tuple[type[Self], tuple[int | None]]:
+        return type(self), (self._requested,)
 
     def __enter__(self) -> Self:
+        self._entered = True
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -75,6 +80,9 @@ class Workers:
 
     def run(self, kernels: Sequence[Kernel], spans: Sequence[Span], work: float) -> float:
         """Call each kernel over its span, a thread each; add up the results in a fixed order."""
+        if len(spans) > 1 and not self._entered:
+            with Workers(self.count) as own_threads:
+                return own_threads.run(kernels, spans, work)
         calls = 1 + int(work / len(spans) / _WORK_FOR_A_CALL)
         own, *others = (
             partial(self._run_in_pieces, kernel, span, calls)

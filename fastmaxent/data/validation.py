@@ -12,10 +12,14 @@ from .sparse import SparseMatrix
 from .threads import Workers
 
 
+class NoWeight(ValueError):
+    """No row counts. That is an error in a data set, but not in one block of it."""
+
+
 def as_matrix(X: Any, workers: Workers) -> Matrix:
     """Wrap an array or SciPy sparse matrix, converting it only if the kernels cannot read it.
 
-    This checks the structure. Values are checked by `Matrix.for_training`, or through the scores.
+    This checks the structure. Values are checked by `Matrix.checked`, or through the scores.
     """
     if not issparse(X):
         array = np.asarray(X)
@@ -42,7 +46,7 @@ def as_row_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Fl
         np.full(n_rows, weights) if np.isscalar(weights) else weights, (n_rows,), name, least=0
     )
     if not array.any():
-        raise ValueError(f"{name} is zero in every row; at least one must be positive.")
+        raise NoWeight(f"{name} is zero in every row; at least one must be positive.")
     return array
 
 

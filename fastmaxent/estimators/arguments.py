@@ -11,6 +11,7 @@ from sklearn.utils import check_array, check_random_state
 
 from ..arrays import Floats
 from ..data.validation import as_row_values
+from .blockwise import is_split
 
 
 def column_names(X: Any) -> Callable[[], Sequence[Any]] | None:
@@ -42,6 +43,8 @@ def as_numbers(X: Any) -> Any:
     """Turn lists and DataFrames into an array, or a sparse matrix if their columns are sparse."""
     if isinstance(X, np.ndarray) or issparse(X):
         return X
+    if is_split(X):
+        raise ValueError("Only fit, score and the methods that predict take X in blocks.")
     for name, dtype in getattr(getattr(X, "dtypes", None), "items", tuple)():
         if dtype.kind not in "biuf":
             try:

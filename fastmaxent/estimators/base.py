@@ -2,7 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple, Self
@@ -14,6 +16,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.validation import validate_data
 
 from ..arrays import Floats
+from ..data.blocks import Blocks
 from ..data.matrix import Matrix
 from ..data.responses import Responses
 from ..data.threads import Workers
@@ -24,9 +27,11 @@ from ..problem import Problem
 from ..solvers import gradient_descent
 from ..solvers.base import Solver
 from ..solvers.driver import Callback, find_solver, minimize
-from ..solvers.result import Result, StopReason
+from ..solvers.result import Progress, Result, StopReason
+from ..split_problem import SplitProblem
 from ..summary import Summary, information, summarise
 from .arguments import as_factors, as_flag, as_numbers, as_seed
+from .blockwise import header
 
 
 class Training(NamedTuple):
@@ -135,25 +140,28 @@ class Estimator(BaseEstimator):
         return gradient_descent.with_learning_rate(float(self.learning_rate))
 
     def _penalty(self) -> Penalty:
-        if not (isinstance(self.l1_ratio, Real) and 0 <= float(self.l1_ratio) <= 1):
-            raise ValueError(f"l1_ratio must be a number from 0 to 1, not {self.l1_ratio!r}.")
-        return Penalty(1 - float(self.l1_ratio), float(self.l1_ratio))
+        return Penalty.of(1.0, self.l1_ratio)
 
     def _problem(
         self,
         matrix: Matrix,
         responses: Responses,
         names: Callable[[], Sequence[Any]] | None,
+        blocks: Blocks | None = None,
         **shape: Any,
     ) -> Problem:
-        """Combine data with the options. `names` lists the features, if they have any."""
+        """Combine data with the options. `names` lists the features, if they have any.
+
+        With `blocks`, the matrix and responses stand in for them.
+        """
         penalty, d = self._penalty(), matrix.shape[1]
         if self.penalty_factor is not None:
             factors = as_factors(self.penalty_factor, range(d) if names is None else names())
             penalty = replace(penalty, strengths=factors)
         if names is not None:
             shape["name_of"] = lambda j: f"the feature {names()[j]!r}"
-        return Problem(matrix, responses, penalty, raw=self._algorithm().raw, **shape)
+        make = Problem if blocks is None else partial(SplitProblem, blocks)
+        return make(matrix, responses, penalty, raw=self._algorithm().raw, **shape)
 
     def _minimize(
         self,
@@ -186,21 +194,36 @@ class Estimator(BaseEstimator):
     def _fit(self, X: Any, y: Any, callback: Callback | None, **data: Any) -> Self:
         with Workers(self.n_threads) as workers:
             training = self._prepare(workers, X, y, **data)
-            self._adopt(X, training, self._solve(training, callback), stacklevel=4)
+
+            def watch(progress: Progress) -> bool | None:
+                progress.model = lambda: self._snapshot(X, training, *progress.weights())
+                return callback(progress) if callback else None
+
+            self._adopt(X, training, self._solve(training, callback and watch), stacklevel=4)
         return self
+
+    def _snapshot(self, X: Any, training: Training, coef: Any, intercept: Floats) -> Self:
+        """Return a copy of the estimator that has these weights, and no `result_`."""
+        model = copy(self)
+        for name in "result_", "n_iter_":
+            model.__dict__.pop(name, None)
+        model._hold(X, training, coef.copy(), intercept, "the fit had not ended")
+        return model
+
+    def _hold(self, X: Any, training: Training, coef: Any, intercept: Floats, found: Any) -> None:
+        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
+            validate_data(self, header(X), skip_check_array=True)
+        self.__dict__.update(training.attributes, _information=found)
+        if "classes_" in training.attributes:
+            self.intercept_ = intercept
+        self.coef_ = compact(coef) if training.problem.penalty.l1 else coef
+        self.n_features_in_ = training.problem.n_features
 
     def _adopt(self, X: Any, training: Training, fit: Fit, stacklevel: int) -> None:
         """Become the fitted model, and then warn if it is short of the optimum."""
         problem, result = training.problem, fit.result
-        coef, intercept = problem.unpack(fit.w)
         found = information(problem, fit.w) if result.converged or problem.penalty else None
-        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
-            validate_data(self, X, skip_check_array=True)
-        self.__dict__.update(training.attributes, _information=found)
-        if "classes_" in training.attributes:
-            self.intercept_ = intercept
-        self.coef_ = compact(coef) if problem.penalty.l1 else coef
-        self.n_features_in_ = problem.n_features
+        self._hold(X, training, *problem.unpack(fit.w), found)
         self.result_, self.n_iter_ = result, np.array([result.n_iter])
         if result.stop_reason not in (StopReason.CONVERGED, StopReason.CALLBACK):
             warnings.warn(result.message, ConvergenceWarning, stacklevel=stacklevel)
@@ -214,10 +237,7 @@ class AtOneC(Estimator):
     warm_start: bool = False
 
     def _penalty(self) -> Penalty:
-        if not (isinstance(self.C, Real) and float(self.C) > 0):
-            raise ValueError(f"C must be a positive number or numpy.inf, not {self.C!r}.")
-        penalty = super()._penalty()
-        return penalty if np.inf > self.C else Penalty(0.0)
+        return Penalty.of(self.C, self.l1_ratio)
 
     def summary(self, reference: Any = None, level: float = 0.95) -> Summary:
         """Return standard errors, z, p, intervals and odds ratios of a fit with C=inf.

@@ -13,6 +13,7 @@ from ..inspection import Assessment, Contribution, Expectations, contributions
 from ..solvers.driver import Callback
 from .arguments import as_numbers, column_names
 from .base import AtOneC, Estimator, Training
+from .blockwise import by_blocks, candidate_blocks, is_split
 
 
 class Chooser(Estimator):
@@ -47,18 +48,22 @@ class Chooser(Estimator):
         """
         return self._fit(F, y, callback, groups=groups, sample_weight=sample_weight, offset=offset)
 
+    @by_blocks
     def decision_function(self, F: Any, offset: Any = None) -> Floats:
         """Return each row's score."""
         return self._model().scores(self._matrix(F), offset)[:, 0]
 
+    @by_blocks
     def predict_proba(self, F: Any, groups: Any = None, offset: Any = None) -> Floats:
         """Return each row's probability among its example's."""
         return self._normalised(F, groups, offset, log=False)[0]
 
+    @by_blocks
     def predict_log_proba(self, F: Any, groups: Any = None, offset: Any = None) -> Floats:
         """Return the logarithms of `predict_proba`."""
         return self._normalised(F, groups, offset, log=True)[0]
 
+    @by_blocks
     def predict(self, F: Any, groups: Any = None, offset: Any = None) -> Array:
         """Mark each example's likeliest row with True; the first, if there is a tie."""
         scores = self.decision_function(F, offset)
@@ -68,7 +73,7 @@ class Chooser(Estimator):
 
     def score(self, F: Any, y: Any, groups: Any = None, offset: Any = None) -> float:
         """Return the share of the choices that fell on the predicted rows."""
-        predicted = self.predict(F, groups, offset)
+        predicted = np.asarray(self.predict(F, groups, offset))
         return float(np.average(predicted, weights=as_row_weights(y, len(predicted), "y")))
 
     def log_likelihood(self, F: Any, y: Any, groups: Any = None, offset: Any = None) -> float:
@@ -93,12 +98,14 @@ class Chooser(Estimator):
         return contributions(rows, model.coef, self._feature_names(), per_row=True)
 
     def _prepare(self, workers: Workers, X: Any, y: Any, **data: Any) -> Training:
-        matrix = as_matrix(as_numbers(X), workers)
-        examples = Groups(data.pop("groups", None), matrix.shape[0])
-        responses = examples.responses(y, **data)
-        if examples.order is not None:  # checked first, so that errors name the user's rows
-            matrix = matrix.checked().take(examples.order)
-        return Training(self._problem(matrix, responses, column_names(X)), matrix, responses, {})
+        if is_split(X):
+            blocks, matrix, responses = candidate_blocks(workers, X, {"y": y, **data})
+        else:
+            blocks, matrix = None, as_matrix(as_numbers(X), workers)
+            examples = Groups(data.pop("groups", None), matrix.shape[0])
+            matrix, responses = examples.arrange(matrix, y, **data)
+        problem = self._problem(matrix, responses, column_names(X), blocks)
+        return Training(problem, matrix, responses, {})
 
     def _shaped(self, coef: Floats) -> Floats:
         return coef[0]

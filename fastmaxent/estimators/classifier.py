@@ -1,7 +1,7 @@
 """What the classifiers share: labels, fitting, prediction and inspection."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,14 +9,14 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, column_or_1d
 
 from ..arrays import Array, Floats
-from ..data.labels import as_label_array, class_responses, encode_labels, weigh_classes
-from ..data.matrix import Matrix
+from ..data.labels import as_label_array, class_factors, class_responses, encode_labels, weighed
 from ..data.threads import Workers
 from ..data.validation import as_matrix, as_offset, as_row_weights
 from ..inspection import Assessment, Contribution, Expectations, contributions
 from ..solvers.driver import Callback
 from .arguments import as_flag, as_numbers, column_names
 from .base import Estimator, Training
+from .blockwise import by_blocks, class_blocks, is_split
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -51,26 +51,32 @@ class Classifier(ClassifierMixin, Estimator):
         """
         return self._fit(X, y, callback, sample_weight=sample_weight, offset=offset)
 
+    @by_blocks
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """Return each class's score; with two classes, the log-odds of ``classes_[1]``."""
         scores = self._model().class_scores(self._matrix(X), offset)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
+    @by_blocks
     def predict(self, X: Any, offset: Any = None) -> Array:
         """Return each row's likeliest class."""
         places = self._model().class_scores(self._matrix(X), offset).argmax(axis=1)
         return self.classes_[places]
 
+    @by_blocks
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """Return the probabilities of `classes_`, a row for each row of X."""
         return self._model().probabilities(self._matrix(X), offset)
 
+    @by_blocks
     def predict_log_proba(self, X: Any, offset: Any = None) -> Floats:
         """Return the logarithms of `predict_proba`, accurate even where that rounds to 0 or 1."""
         return self._model().probabilities(self._matrix(X), offset, log=True)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of the labels, hard or soft, that falls on the predicted class."""
+        if is_split(X):
+            y, sample_weight = (v if v is None else np.asarray(v) for v in (y, sample_weight))
         if getattr(y, "ndim", 1) == 2 and y.shape[1] > 1:
             return self._assess(X, y, sample_weight, None).accuracy()
         return self._accuracy(X, y, sample_weight)
@@ -110,11 +116,12 @@ class Classifier(ClassifierMixin, Estimator):
         return tags
 
     def _prepare(self, workers: Workers, X: Any, y: Any, **data: Any) -> Training:
-        return self._training(as_matrix(as_numbers(X), workers), y, column_names(X), False, **data)
+        return self._training(workers, X, y, column_names(X), False, **data)
 
     def _training(
         self,
-        matrix: Matrix,
+        workers: Workers,
+        X: Any,
         y: Any,
         names: Callable[[], Sequence[Any]] | None,
         observed_only: bool,
@@ -123,16 +130,22 @@ class Classifier(ClassifierMixin, Estimator):
     ) -> Training:
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None.")
-        classes, outcomes = self._encode(y)
-        weights = as_row_weights(sample_weight, matrix.shape[0])
-        responses = class_responses(outcomes, len(classes), weights, softmax=observed_only)
-        responses = replace(responses, offset=as_offset(offset, len(weights), responses.k))
+        intercept, blocks = as_flag(self.fit_intercept, "fit_intercept"), None
+        if is_split(X):
+            data = {"y": y, "sample_weight": sample_weight, "offset": offset}
+            (blocks, matrix, responses), classes = class_blocks(
+                workers, X, data, self._encode, self.class_weight, observed_only
+            )
+            counted = responses
+        else:
+            matrix, (classes, outcomes) = as_matrix(as_numbers(X), workers), self._encode(y)
+            weights = as_row_weights(sample_weight, matrix.shape[0])
+            responses = class_responses(outcomes, len(classes), weights, softmax=observed_only)
+            responses = responses.with_offset(as_offset(offset, len(weights), responses.k))
+            factors = class_factors(self.class_weight, classes, responses.class_weights)
+            counted = responses if self.class_weight is None else weighed(responses, factors)
         problem = self._problem(
-            matrix,
-            weigh_classes(self.class_weight, classes, responses),
-            names,
-            intercept=as_flag(self.fit_intercept, "fit_intercept"),
-            observed_only=observed_only,
+            matrix, counted, names, blocks, intercept=intercept, observed_only=observed_only
         )
         return Training(problem, matrix, responses, {"classes_": classes})
 
@@ -147,7 +160,8 @@ class Classifier(ClassifierMixin, Estimator):
             else [row]
         )
 
-    def _encode(self, y: Any) -> tuple[Array, Array]:
+    @staticmethod
+    def _encode(y: Any) -> tuple[Array, Array]:
         """Return the classes, and each row's place among them or its count for each."""
         array = as_label_array(y)
         if array.ndim == 2 and array.shape[1] > 1:

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from ..arrays import Array
 from ..data.labels import encode_hashables
 from ..data.threads import Workers
-from ..data.validation import as_matrix, as_row_weights
+from ..data.validation import as_row_weights
 from ..features import Vocabulary
 from .base import AtOneC, Training
 from .classifier import Classifier
@@ -51,8 +51,8 @@ class NamedFeatureClassifier(Classifier):
         vocabulary, rows = Vocabulary.learn(
             X, self.min_count, self.n_bins, data.get("sample_weight")
         )
-        matrix, observed_only = as_matrix(rows, workers), self.pairs == "observed"
-        training = self._training(matrix, y, vocabulary.features, observed_only, **data)
+        observed_only = self.pairs == "observed"
+        training = self._training(workers, rows, y, vocabulary.features, observed_only, **data)
         training.attributes["vocabulary_"] = vocabulary
         return training
 
@@ -63,9 +63,10 @@ class NamedFeatureClassifier(Classifier):
     def _one_row(self, row: Any) -> Any:
         return [row]
 
-    def _encode(self, y: Any) -> tuple[Array, Array]:
+    @staticmethod
+    def _encode(y: Any) -> tuple[Array, Array]:
         if getattr(y, "ndim", 1) == 2:
-            return super()._encode(y)
+            return Classifier._encode(y)
         return encode_hashables(y, "y")
 
     def _feature_names(self) -> Sequence[Any]:

@@ -16,6 +16,7 @@ from ..path import grid
 from ..problem import Problem
 from ..solvers.driver import Callback
 from ..solvers.result import Result
+from ..split_problem import SplitProblem
 from .base import AtOneC, Estimator, Fit, Training
 from .candidates import Chooser
 from .classifier import Classifier
@@ -83,6 +84,11 @@ class CrossValidated(Estimator):
 
     def _solve(self, training: Training, callback: Callback | None) -> Fit:
         problem, workers = training.problem, training.matrix.workers
+        if isinstance(problem, SplitProblem):
+            raise ValueError(
+                "Cross-validation needs the data in this machine's memory. Choose C on a sample "
+                "of it, or by the loss on held-out rows."
+            )
         Cs, folds = grid(problem, self.Cs), splits(self.cv, training)
         scores, short = np.empty((len(folds), len(Cs))), list[str]()
         # Folds run side by side, as some solvers use one thread, if there is memory for that.

@@ -1,6 +1,5 @@
 """A table's columns as features: numbers stay numbers, and text becomes categories."""
 
-import warnings
 from collections.abc import Hashable, Sequence
 from typing import Any
 from unicodedata import normalize
@@ -78,7 +77,7 @@ class Columns:
             data[:, j], indices[:, j] = self.numbers(name), j
             if (missing := np.isnan(data[:, j])).any():
                 message = "lacks a number. Such cells count as 0, with a feature that marks them."
-                warnings.warn(str(self._error(name, missing.argmax(), message)), stacklevel=2)
+                self._source.warn(str(self._error(name, missing.argmax(), message)))
                 data[missing, j], indices[missing, j] = 1, len(features)
                 features.append((name, None))
         for j, name in enumerate(categorical, len(numeric)):
@@ -98,7 +97,8 @@ class Columns:
             if other != word:
                 message = f"has both {other!a:.40} and {word!a:.40}, which are kept apart."
                 error = self._error(name, (codes == code).argmax(), message)
-                return warnings.warn(str(error), stacklevel=2)
+                self._source.warn(str(error))
+                return
 
     def _not_a_number(self, name: str, row: Any, cell: str) -> FileError:
         mark = "," if self._decimal == "." else "."

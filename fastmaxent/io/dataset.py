@@ -1,15 +1,16 @@
 """What the readers return."""
 
 import re
-import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..arrays import Array
 from .source import Source
+
+T = TypeVar("T")
 
 NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 
@@ -21,18 +22,33 @@ class Dataset:
     Attributes
     ----------
     X : a CSR matrix from SVMlight; otherwise `EncodedRows`, for `MaxEntClassifier`.
+        It is `Blocks` of those, as are y and groups, if the rows are on disk or on a cluster.
     y : the labels; None if the file has none.
     groups : each row's qid; None if the file has none.
     layout : the format, and the reader's options that read another file in the same way.
     """
 
     X: Any
-    y: Array | None
-    groups: Array | None = None
+    y: Any
+    groups: Any = None
     layout: dict[str, Any] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.X, self.y))
+
+
+def runs(blocks: Iterable[T], size: float, size_of: Callable[[T], float]) -> Iterator[Iterator[T]]:
+    """Cut blocks into runs that each just reach a size. Read each run before taking the next."""
+    rest = iter(blocks)
+
+    def run(block: T | None) -> Iterator[T]:
+        total = 0.0
+        while block is not None:
+            total += size_of(block)
+            yield block
+            block = next(rest, None) if total < size else None
+
+    return map(run, rest)
 
 
 def as_number(word: str) -> int | float | None:
@@ -59,7 +75,7 @@ def warn_of_title(source: Source, words: list[str], codes: Array, line: int) -> 
             f"no other row has the label {quoted(words[codes[0]])}. If this line is a title or a "
             f"header, skip it with skip_lines={line}."
         )
-        warnings.warn(str(source.error(message, line)), stacklevel=4)
+        source.warn(str(source.error(message, line)))
 
 
 def quoted(text: str) -> str:

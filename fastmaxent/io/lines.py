@@ -13,7 +13,7 @@ from .._kernels.lexicon import Lexicon
 from .._kernels.parsing import Parser
 from ..arrays import Array
 from ..data.threads import Workers
-from .dataset import quoted
+from .dataset import quoted, warn_of_title
 from .source import LongLine, Source, count_lines
 
 P = TypeVar("P", bound=Parser)
@@ -114,12 +114,17 @@ class Rows:
         arrays = self._data.array(), self._indices.array(), starts
         return csr_array(arrays, (len(starts) - 1, n_columns))
 
-    def check_whole(self, source: Source) -> None:
-        """Refuse a whole file that has nothing to learn from."""
-        if not self.label_lines:
-            raise source.error("the file has no rows.")
+    def check_start(self, source: Source, classes: bool = True) -> None:
+        """Refuse the start of a file if it has nothing to learn from, and point out a title."""
         if not self._n_entries:
             raise source.error(
                 "no row has a feature. Spaces or tabs must separate the label and the features; "
                 "a table with commas or semicolons needs format='csv'."
             )
+        if classes:
+            warn_of_title(source, self.labels.words(), self.codes.array(), self.label_lines[0])
+
+
+def parsed_size(block: tuple[Parser, Array]) -> int:
+    """Return the bytes that a block's rows will take."""
+    return 12 * block[0].n_entries + 20 * block[0].n_rows

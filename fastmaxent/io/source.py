@@ -5,10 +5,12 @@ import gzip
 import lzma
 import os
 import sys
+import warnings
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, nullcontext
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -46,6 +48,7 @@ class Source(ExitStack):
         self.suffix = Path(plain.stem).suffix if plain.suffix in _OPENERS else plain.suffix
         self.unit = "line"  # what messages count
         self.on_read: Callable[[int], object] = lambda n_bytes: None
+        self.warn: Callable[[str], object] = partial(warnings.warn, stacklevel=2)
         self._blocks = _without_lines(self.enter_context(closing(self._read())), skip_lines)
 
     def __iter__(self) -> Iterator[bytes]:

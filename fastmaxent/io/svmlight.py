@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from .._kernels.parsing import SvmlightParser
 from ..arrays import Array
-from .dataset import Dataset, as_number, quoted, typed_labels, warn_of_title
-from .lines import Column, Rows, parsed_blocks
+from .dataset import Dataset, as_number, quoted, runs, typed_labels
+from .lines import Column, Rows, parsed_blocks, parsed_size
+from .pieces import Files, Paths
 from .source import FilePath, Source
 
 MAX_INDEX = 2**24
@@ -20,35 +22,41 @@ _Block: TypeAlias = tuple[SvmlightParser, Array]
 
 
 def read_svmlight(
-    path: FilePath,
+    path: Paths,
     *,
     first_index: int | None = None,
     n_features: int | None = None,
     max_index: int = MAX_INDEX,
     skip_lines: int = 0,
     n_threads: int | None = None,
+    memory: float | str | None = None,
+    scratch: FilePath | None = None,
+    client: Any = None,
 ) -> Dataset:
     """Read an SVMlight file. The result unpacks to ``X, y``, and has any qids as `groups`.
 
     Parameters
     ----------
-    path : a file, which may end in .gz, .bz2 or .xz; or "-" for standard input.
+    path : a file, which may end in .gz, .bz2 or .xz; or "-" for standard input. A glob pattern
+        or a list gives the rows of several files.
     first_index : the index of column 0. By default 0 if the file uses it, and otherwise 1. For a
         test file, pass this and `n_features` from the training file's `layout`.
     n_features : the width of X; by default, just enough.
     max_index : a larger index is refused, since a model has a weight for every column up to it.
     skip_lines : how many lines to ignore at the top.
     n_threads : the most threads.
+    memory : a budget, in bytes or as "4G". Rows that take over half of it are left on disk.
+    scratch : the folder for those; by default the system's temporary one.
+    client : a Dask client, whose workers then read a file each and keep its rows.
     """
-    with Source(path, skip_lines) as source:
-        return SvmlightReader(
-            source, first_index, n_features, max_index, n_threads=n_threads
-        ).whole()
+    options: dict[str, Any] = {"first_index": first_index, "max_index": max_index}
+    reader = partial(SvmlightReader, n_features=n_features, n_threads=n_threads, **options)
+    return Files(path, reader, skip_lines, n_features).read(memory, scratch, client)
 
 
 @dataclass
 class SvmlightReader:
-    """Reads a source once, whole or in batches. The options are those of `read_svmlight`."""
+    """Reads a source once, in pieces or batches. The options are those of `read_svmlight`."""
 
     source: Source
     first_index: int | None = None
@@ -64,9 +72,10 @@ class SvmlightReader:
             raise ValueError(f"max_index must be from 0 to {LARGEST_MAX_INDEX:,}.")
         self._grouped: bool | None = None
 
-    def whole(self) -> Dataset:
-        """Return all of the rows."""
-        return self._join(self._blocks(), whole=True)
+    def pieces(self, size: float) -> Iterator[Dataset]:
+        """Yield the rows in pieces of about that many bytes, each just as wide as it needs."""
+        for number, run in enumerate(runs(self._blocks(), size, parsed_size)):
+            yield self._join(run, whole=True, start=not number)
 
     def batches(self) -> Iterator[Dataset]:
         """Yield the rows a block at a time, with labels as text. `first_index` must be given."""
@@ -88,7 +97,7 @@ class SvmlightReader:
             self.n_threads,
         )
 
-    def _join(self, blocks: Iterable[_Block], whole: bool) -> Dataset:
+    def _join(self, blocks: Iterable[_Block], whole: bool, start: bool = False) -> Dataset:
         rows, qids, least, most, widest_line = Rows(), Column(np.int64), 1, 0, 0
         for block, lines in blocks:
             indices, data = self._entries(block, lines)
@@ -103,15 +112,15 @@ class SvmlightReader:
             qids.extend(self._qids(block, lines))
         words = self._labels(rows, whole)
         first = least if self.first_index is None else self.first_index
-        width = max(most + 1 - first, 1) if self.n_features is None else self.n_features
-        if most - first >= width:
-            message = f"the index {most} is past the last of n_features={width} columns."
+        width = max(most + 1 - first, 1)
+        if self.n_features is not None and width > self.n_features:
+            message = f"the index {most} is past the last of n_features={self.n_features} columns."
             raise self.source.error(message, widest_line)
         X, codes = rows.matrix(width), rows.codes.array()
         if first:
             X.indices -= first
-        if whole and not self._grouped:
-            warn_of_title(self.source, words, codes, rows.label_lines[0])
+        if start:
+            rows.check_start(self.source, classes=not self._grouped)
         y = typed_labels(words, codes) if whole else np.array(words, object)[codes]
         layout = {"format": "svmlight", "first_index": first, "n_features": width}
         groups = qids.array() if self._grouped else None
@@ -154,8 +163,6 @@ class SvmlightReader:
                     "title must start with #.",
                     line,
                 )
-        if whole:
-            rows.check_whole(self.source)
         return words
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..extras import require
-from .dataset import Dataset, typed_labels
+from .dataset import Dataset, runs, typed_labels
+from .pieces import Files, Paths
 from .source import FilePath, Source
 
 if TYPE_CHECKING:
@@ -16,13 +18,16 @@ if TYPE_CHECKING:
 
 
 def read_table(
-    path: FilePath,
+    path: Paths,
     label: str,
     *,
     categorical: Sequence[str] = (),
     ignore: Sequence[str] = (),
     decimal: str = ".",
     skip_lines: int = 0,
+    memory: float | str | None = None,
+    scratch: FilePath | None = None,
+    client: Any = None,
 ) -> Dataset:
     """Read a table. The result unpacks to ``X, y`` for `MaxEntClassifier`.
 
@@ -35,15 +40,17 @@ def read_table(
     ignore : columns to leave out.
     decimal : "." or ",", the decimal mark.
     skip_lines : how many lines to ignore above the header.
+    memory, scratch, client : as for `read_svmlight`.
     """
-    with Source(path, skip_lines) as source:
-        parquet = source.suffix == ".parquet"
-        return TableReader(source, label, None, categorical, ignore, decimal, parquet).whole()
+    reader = partial(
+        TableReader, label=label, categorical=categorical, ignore=ignore, decimal=decimal
+    )
+    return Files(path, reader, skip_lines).read(memory, scratch, client)
 
 
 @dataclass
 class TableReader:
-    """Reads a source once, whole or in batches. Most options are those of `read_table`.
+    """Reads a source once, in pieces or batches. Most options are those of `read_table`.
 
     If `numeric` is given, only it and `categorical` are read, and no column's kind is inferred.
     """
@@ -54,10 +61,11 @@ class TableReader:
     categorical: Sequence[str] = ()
     ignore: Sequence[str] = ()
     decimal: str = "."
-    parquet: bool = False
+    parquet: bool | None = None  # by default, whether the name says so
 
     def __post_init__(self) -> None:
         require("pyarrow", "tables")
+        self.parquet = self.source.suffix == ".parquet" if self.parquet is None else self.parquet
         if self.decimal not in (".", ","):
             raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
         self.categorical, self.ignore = (
@@ -65,16 +73,20 @@ class TableReader:
             for names in (self.categorical, self.ignore)
         )
 
-    def whole(self) -> Dataset:
-        """Return all of the rows."""
+    def pieces(self, size: float) -> Iterator[Dataset]:
+        """Yield the rows in pieces of about that many bytes. The first tells the columns' kinds."""
         from pyarrow import concat_tables
 
         from .cells import Cells
 
-        if not (blocks := list(self._blocks())):
-            raise self.source.error("the file has no rows.")
-        tables, lines = zip(*blocks, strict=True)
-        return self._dataset(Cells(concat_tables(tables), np.concatenate(lines)), whole=True)
+        def size_of(cells: Cells) -> int:
+            return int(cells.table.nbytes + 12 * np.prod(cells.table.shape))
+
+        for run in runs(self._blocks(), size, size_of):
+            tables, lines = zip(*run, strict=True)
+            data = self._dataset(Cells(concat_tables(tables), np.concatenate(lines)), whole=True)
+            self.numeric, self.categorical = data.layout["numeric"], data.layout["categorical"]
+            yield data
 
     def batches(self) -> Iterator[Dataset]:
         """Yield the rows a block at a time, with labels as text. `numeric` must be given."""

@@ -31,6 +31,8 @@ def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step
         for step in first.steps(objective, start, control):
             yield step
             start = step.point.w
+            if step.provisional:
+                continue
             gaps.append(min([step.dual_gap, *gaps[-1:]]))
             if _crawls(gaps, objective) if first is dual.SOLVER else len(gaps) > patience:
                 break
@@ -39,6 +41,9 @@ def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step
 
 def _with_l1(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
     """Yield proximal Newton's steps, and some of OWL-QN's if they crawl and passes are cheap."""
+    if prox_newton.SOLVER.objection(objective):
+        yield from lbfgs.lbfgs(objective, start, control)
+        return
     tiny = _is_tiny(objective)
     if objective.shard.work <= _MILLISECOND:
         for solver, patience in (
@@ -68,7 +73,7 @@ def _solvers(objective: Objective) -> tuple[Solver | None, Solver]:
         return lbfgs.SOLVER, last
     if not objective.penalty:
         return None, last
-    return lbfgs.SOLVER if dual.SOLVER.refusal(objective) else dual.SOLVER, last
+    return lbfgs.SOLVER if dual.SOLVER.objection(objective) else dual.SOLVER, last
 
 
 def _crawls(gaps: list[float], objective: Objective) -> bool:
@@ -79,8 +84,9 @@ def _crawls(gaps: list[float], objective: Objective) -> bool:
 
 def _memory(objective: Objective) -> float:
     if objective.penalty.l1:
-        return prox_newton.SOLVER.memory(objective)
-    return max(solver.memory(objective) for solver in _solvers(objective) if solver)
+        solver = lbfgs.SOLVER if prox_newton.SOLVER.objection(objective) else prox_newton.SOLVER
+        return solver.memory(objective)
+    return max(each.memory(objective) for each in _solvers(objective) if each)
 
 
 SOLVER = Solver("auto", auto, max_iter=2000, memory=_memory, l1=True)

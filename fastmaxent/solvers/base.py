@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats
+from ..data.sums import Errors, Sweep
 from ..objective import Objective, Point
 
 
@@ -20,12 +21,12 @@ class Step:
     solver : the name of the algorithm that found it.
     dual : the errors of a dual point, if the solver has a better one than the iterate's own.
     dual_gap : the solver's guess at the tol which the step would pass.
-    provisional : asks the driver not to stop yet, as another step costs almost nothing.
+    provisional : asks the driver not to test the step, as a better one is on its way.
     """
 
     point: Point
     solver: str
-    dual: Floats | None = None
+    dual: Errors | None = None
     dual_gap: float = np.inf
     provisional: bool = False
 
@@ -61,6 +62,7 @@ class Solver:
     refusal : why the mathematics rules out an objective, or None.
     raw : whether its steps are defined on the values as given, which must then not be shifted.
     l1 : whether it takes an L1 penalty.
+    sweep : how it goes through an objective's data, if it needs more than sums over the rows.
     """
 
     name: str
@@ -70,6 +72,16 @@ class Solver:
     refusal: Callable[[Objective], str | None] = lambda objective: None
     raw: bool = False
     l1: bool = False
+    sweep: Callable[[Objective], Sweep | None] = lambda objective: None
+
+    def objection(self, objective: Objective) -> str | None:
+        """Say why it cannot be used, and what can; None if it can."""
+        if objective.penalty.l1 and not self.l1:
+            return "it needs a smooth objective, and l1_ratio is above 0. Use 'prox-newton'."
+        if (sweep := self.sweep(objective)) and sweep not in objective.shard.sweeps:
+            where = "in blocks" if objective.shard.sweeps else "on a cluster"
+            return f"it goes through the {sweep} in turn, but the data is {where}. Use 'lbfgs'."
+        return self.refusal(objective)
 
 
 class Diverged(Exception):

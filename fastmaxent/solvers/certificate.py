@@ -11,14 +11,15 @@ one solve makes their v vanish. It multiplies each probability by at least 1 −
 so while that range is under 1, α stays a distribution.
 """
 
-from typing import cast
-
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Array, Floats
 from ..data.classes import ClassShard
+from ..data.shard import Shard
+from ..data.sums import Errors, Sums
 from ..objective import Objective, Point
 from .linear import solve_semidefinite
+from .separation import lead_range
 
 _MOST_FREE = 2000  # parameters that the repair will solve for
 
@@ -30,37 +31,43 @@ class Certificate:
         self.objective, free = objective, objective.free
         self.available = bool(objective.penalty) and (free is None or free.sum() <= _MOST_FREE)
 
-    def gap(self, point: Point, errors: Floats) -> float | None:
+    def gap(self, point: Point, errors: Errors) -> float | None:
         """Bound F − F* by the dual point with these errors α − y; None if it is beyond repair."""
         objective, shard, w, b = self.objective, self.objective.shard, None, None
         if objective.free is not None:
             if (w := self._repair_by_free_columns(errors)) is None:
                 return None
-        elif (
-            shard.intercept
-            and (b := _repair_by_intercepts(cast(ClassShard, shard), errors)) is None
-        ):
+        elif shard.intercept and (b := _repair_by_intercepts(shard, errors)) is None:
             return None
         entropy, sums = shard.entropy_and_expectations(errors, w, b)
         dual = objective.penalty.dual_value(entropy, sums[: objective.n_weights])
         return point.value - min(max(dual, 0.0), point.value)
 
-    def _repair_by_free_columns(self, errors: Floats) -> Floats | None:
-        part = self.objective.free_shard
-        step = _balancing_step(part.hessian(errors), part.expectations(errors))
-        if step is None or not np.abs(part.leads(part.scores(step))).max() < 0.5:
+    def _repair_by_free_columns(self, errors: Errors) -> Floats | None:
+        objective, shard = self.objective, self.objective.shard
+        step = _balancing_step(*shard.total(_free_derivatives, errors, objective.free_columns))
+        if step is None:
             return None
-        whole = np.zeros(self.objective.size)
-        whole[self.objective.free] = step
-        return whole
+        whole = np.zeros(objective.size)
+        whole[objective.free] = step
+        return whole if np.abs(lead_range(shard, whole)).max() < 0.5 else None
 
 
-def _repair_by_intercepts(shard: ClassShard, errors: Floats) -> Floats | None:
+def _free_derivatives(shard: Shard, errors: Floats, columns: Array) -> tuple[Floats, Floats]:
+    part = shard.only_columns(columns)
+    return part.hessian(errors), part.expectations(errors)
+
+
+def _repair_by_intercepts(shard: Sums, errors: Errors) -> Floats | None:
     """Return δ where only intercepts are free, which takes no pass over the features."""
-    step = _balancing_step(shard.link_curvature(errors), np.einsum("i,ik->k", shard.cost, errors))
+    step = _balancing_step(*shard.total(_intercept_derivatives, errors))
     return (
         step if step is not None and (np.ptp(step) if shard.k > 1 else abs(step[0])) < 1 else None
     )
+
+
+def _intercept_derivatives(shard: ClassShard, errors: Floats) -> tuple[Floats, Floats]:
+    return shard.link_curvature(errors), np.einsum("i,ik->k", shard.cost, errors)
 
 
 def _balancing_step(curvature: Floats, imbalance: Floats) -> Floats | None:

@@ -81,14 +81,9 @@ class Convergence:
         return Verdict(gap, False, self._shortfall(point, gap, unbounded), bool(unbounded.any()))
 
     def _separated(self, point: Point, directions: list[Floats]) -> bool:
-        objective, shard = self.objective, self.objective.shard
-        if any(separates(shard, direction) for direction in directions):
-            return True
-        if not self._affords_hessian():
-            return False
-        if objective.penalty and objective.free is not None:
-            shard, directions = objective.free_shard, [d[objective.free] for d in directions]
-        return separates_in_part(shard, point.errors, directions)
+        return any(separates(self.objective.shard, direction) for direction in directions) or (
+            self._affords_hessian() and separates_in_part(self.objective, point.errors, directions)
+        )
 
     def _affords_hessian(self) -> bool:
         return cholesky_work(self.objective) <= max(30 * self.objective.shard.work, 1e8)
@@ -134,7 +129,7 @@ class Convergence:
         gradient, curvature, weights = map(shard.table, vectors)
         if exempt is not None:
             gradient = np.where(exempt, 0.0, gradient)
-        scales = shard.spread(shard.matrix.magnitudes)
+        scales = shard.spread(shard.magnitudes)
         worst = largest_relative_step(gradient, curvature, weights, scales)
         if shard.intercept:
             gradient, curvature, weights = (v[None, shard.n_weights :] for v in vectors)

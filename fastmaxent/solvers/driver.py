@@ -130,12 +130,7 @@ def find_solver(solver: str | Solver) -> Solver:
 
 def _checked(solver: Solver, objective: Objective) -> Solver:
     """Refuse a solver, before it allocates, if it cannot run here."""
-    if objective.penalty.l1 and not solver.l1:
-        raise ValueError(
-            f"solver={solver.name!r} cannot be used: it needs a smooth objective, and l1_ratio is "
-            "above 0. Use 'prox-newton'."
-        )
-    if reason := solver.refusal(objective):
+    if reason := solver.objection(objective):
         raise ValueError(f"solver={solver.name!r} cannot be used: {reason}")
     require_memory(
         8 * (solver.memory(objective) + objective.memory),

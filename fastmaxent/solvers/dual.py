@@ -20,18 +20,23 @@ huge values, with a smaller t of its own.
 from collections.abc import Iterator
 from functools import partial
 from math import sqrt
-from typing import cast
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from .._kernels import dual as kernels
 from .._kernels.vectors import dot
-from ..arrays import Floats
+from ..arrays import Array, Floats
+from ..data.blocks import total
 from ..data.classes import ClassShard
+from ..data.matrix import Matrix
+from ..data.sums import Sums
 from ..objective import Objective
 from .base import Control, Solver, Step
 
 _MOST_ROUNDS = 16  # in one iteration
+_LONG_PASS = 1e10  # in the units of Sums.work
 _FIRST_Q = 1000.0  # the largest mean cost · ‖x‖² · t of the first round
 _SLOW = 0.45  # a round that leaves more of the gap than this brings in the proximal problem
 _STIFFNESS = 1.2  # the root mean square that t then aims for
@@ -39,69 +44,85 @@ _SETTLING = 30.0  # weights tend to settle once the gap is this far under tol
 
 
 def dual(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
-    """Yield after as many rounds as are expected to satisfy the driver."""
+    """Yield after as many rounds as are expected to satisfy the driver.
+
+    Where rounds are long it also reports on the way, so that callbacks can save or stop the fit.
+    """
     ascent, point = _Ascent(objective, start, control.random), None
+    reports = objective.shard.work > _LONG_PASS or objective.shard is not objective.shard.local
     while True:
-        for _ in range(_MOST_ROUNDS):
+        for rounds in range(1, _MOST_ROUNDS + 1):
             ascent.run_round()
-            if (guess := _SETTLING * ascent.relative_gap) <= control.wanted_gap:
+            guess = _SETTLING * ascent.relative_gap
+            done = guess <= control.wanted_gap or rounds == _MOST_ROUNDS
+            if done or (reports and rounds % 4 == 0):
+                point = objective.at(ascent.w, recycle=point)
+                yield Step(point, SOLVER.name, ascent.errors, guess, provisional=not done)
+            if done:
                 break
-        point = objective.at(ascent.w, recycle=point)
-        yield Step(point, SOLVER.name, ascent.errors, guess)
+
+
+class _Visits(NamedTuple):
+    """What visits to one shard's rows need, beside its errors. q is the sum of cost · ‖x‖²."""
+
+    rows: Array
+    norms_by_class: Floats | None
+    damped: Matrix | None
+    q: float
+
+
+def _prepare_visits(shard: ClassShard, damping: Floats | None) -> _Visits:
+    damped, measured = None, shard
+    if damping is not None:
+        damped = shard.matrix.scaled(damping)
+        measured = shard.with_matrix(shard.matrix.scaled(np.sqrt(damping)))
+    norms = measured.squared_norms()
+    by_class = norms if norms.shape[1] > 1 else None
+    norms = norms[:, 0] if by_class is None else norms.max(axis=1)
+    return _Visits(kernels.new_rows(shard.cost, norms), by_class, damped, dot(shard.cost, norms))
 
 
 class _Ascent:
     """The dual point, the parameters `w` that go with it, and their proximal centres."""
 
     def __init__(self, objective: Objective, start: Floats, random: np.random.Generator) -> None:
-        shard, self.penalty = cast(ClassShard, objective.shard), objective.penalty
+        shard, self.penalty = objective.shard, objective.penalty
         self.l2 = shard.table(self.penalty.each(self.penalty.l2, shard.n_weights))[:, 0]
         self.shard, self.w, self.random = shard, start, random
-        self.weights, self.errors = start[: shard.n_weights], shard.new_errors()
+        self.weights, self.errors = start[: shard.n_weights], shard.map(ClassShard.new_errors)
         self.b = start[shard.n_weights :] if shard.intercept else np.zeros(shard.k)
         self.b_centre, self.b_previous = self.b.copy(), self.b.copy()
 
-        self.damping, self.pushed, measured = (
-            _column_damping(shard, self.l2 if self.penalty.strengths is not None else None),
-            shard,
-            shard,
-        )
-        if self.damping is not None:
-            self.pushed = shard.with_matrix(shard.matrix.scaled(self.damping))
-            measured = shard.with_matrix(shard.matrix.scaled(np.sqrt(self.damping)))
-            self.damping = shard.spread(self.damping)
-        norms = measured.squared_norms()
-        self.norms_by_class = norms if norms.shape[1] > 1 else None
-        norms = norms.max(axis=1) if norms.shape[1] > 1 else norms[:, 0]
-        self.rows = kernels.new_rows(shard.cost, norms)
-        q = dot(shard.cost, norms)
+        damping = _column_damping(shard, None if self.penalty.strengths is None else self.l2)
+        self.visits = shard.map(_prepare_visits, damping)
+        self.damping = None if damping is None else shard.spread(damping)
+        q = total(self.visits, attrgetter("q"))
         self.bias = _intercept_bias(shard, q / shard.total_cost)
-        self.t = min(1.0, _FIRST_Q * len(self.rows) / q) if q else 1.0
+        self.t = min(1.0, _FIRST_Q * shard.n_rows / q) if q else 1.0
 
         self.centre: Floats | None = None  # of the weights; not needed while t is 1
         self.rounds, self.relative_gap, self.slow, self.overshot = 0, np.inf, False, False
         if self.weights.any():
-            self._resume(shard.cost * norms)
+            self._resume()
         self._place_centre()
 
     def _place_centre(self) -> None:
         if self.centre is None and (self.t < 1 or self.damping is not None):
             self.centre, self.previous = self.weights.copy(), self.weights.copy()
 
-    def _resume(self, q: Floats) -> None:
+    def _resume(self) -> None:
         """Take α from the starting weights, pulled towards the labels to bring v(α) nearest them.
 
         So if only C has changed since they were optimal, they stay as they are.
         """
         shard, n = self.shard, self.shard.n_weights
-        _, v = shard.evaluate(self.w, self.errors)
+        _, v = shard.total(ClassShard.evaluate, self.w, self.errors)
         pull = np.zeros(n)
         self.penalty.add_gradient(self.weights, pull)
         share = min(max(-dot(v[:n], pull) / (dot(v[:n], v[:n]) or 1), 0.0), 1.0)
-        self.errors *= share
         v *= -share
-        stiffness = q * np.einsum("ik->i", shard.variances(self.errors))
-        self.t = min(1.0, _STIFFNESS / sqrt(dot(stiffness, stiffness) / len(q) + 1e-300))
+        squares = shard.total(_shrink_errors, self.visits, self.errors, share)
+        self.t = min(1.0, _STIFFNESS / sqrt(squares / shard.n_rows + 1e-300))
         self._place_centre()
         if shard.intercept:
             self.b += self.t * self.bias * v[n:]
@@ -110,28 +131,22 @@ class _Ascent:
 
     def run_round(self) -> None:
         """Visit the rows, and update the guess at the relative duality gap."""
-        shard = self.shard
         outer_gap = self._recentre() if self.rounds else 0.0
-        order = kernels.plan(self.rows, self.rounds, int(self.random.integers(2**63)))
-        sweep = partial(
-            kernels.sweep,
-            shard.rows,
-            self.pushed.rows,
-            shard.link,
-            self.rows,
-            self.norms_by_class,
-            self.errors,
-            self.weights,
-            self.b,
-            self.t,
-            self.bias,
-            order,
+        inner_gap, loss, squares, counted = self.shard.sweep(
+            self.random, self._visit, self.visits, self.errors
         )
-        shard.matrix.workers.run([sweep], [(0, len(order))], 4 * shard.work)
-        self.rounds += 1
-        inner_gap, loss, self.stiffness = kernels.totals(self.rows)
+        self.rounds, self.stiffness = self.rounds + 1, sqrt(squares / counted)
         gap = (inner_gap + outer_gap) / (loss + self.penalty.value(self.weights) + 1e-300)
         self.slow, self.relative_gap = self.rounds > 2 and gap > _SLOW * self.relative_gap, gap
+
+    def _visit(self, shard: ClassShard, visits: _Visits, errors: Floats) -> tuple[float, ...]:
+        rows, norms, damped, _ = visits
+        order = kernels.plan(rows, self.rounds, int(self.random.integers(2**63)))
+        pushed = shard if damped is None else shard.with_matrix(damped)
+        data = shard.rows, pushed.rows, shard.link, rows, norms, errors
+        sweep = partial(kernels.sweep, *data, self.weights, self.b, self.t, self.bias, order)
+        shard.matrix.workers.run([sweep], [(0, len(order))], 4 * shard.work)
+        return kernels.totals(rows)
 
     def _recentre(self) -> float:
         """Choose t and move the centres. Return the part of the gap that was owed to them."""
@@ -157,7 +172,19 @@ class _Ascent:
         return gap
 
 
-def _intercept_bias(shard: ClassShard, mean_squared_norm: float) -> Floats:
+def _shrink_errors(shard: ClassShard, visits: _Visits, errors: Floats, share: float) -> float:
+    """Scale the errors, and return the sum of the squares of the rows' stiffness at t = 1."""
+    errors *= share
+    stiffness = np.einsum("ik->i", shard.variances(errors)) * shard.cost
+    stiffness *= visits.rows["squared_norm"]
+    return dot(stiffness, stiffness)
+
+
+def _class_sizes(shard: ClassShard) -> tuple[Floats, Floats]:
+    return shard.C * shard.responses.class_weights, shard.responses.by_class(shard.cost > 0)
+
+
+def _intercept_bias(shard: Sums, mean_squared_norm: float) -> Floats:
     """Return each intercept's squared value as a feature.
 
     A small share of the rows' own barely stiffens them. A rare class needs more: its intercept
@@ -165,31 +192,33 @@ def _intercept_bias(shard: ClassShard, mean_squared_norm: float) -> Floats:
     """
     if not shard.intercept:
         return np.zeros(shard.k)
-    costs, rows = shard.C * shard.responses.class_weights, shard.responses.by_class(shard.cost > 0)
+    costs, rows = shard.total(_class_sizes)
     bias = np.maximum(0.05 * mean_squared_norm, 2 * mean_squared_norm / rows + 4 / costs)
     return bias if shard.k > 1 else bias.max(keepdims=True)
 
 
-def _column_damping(shard: ClassShard, l2: Floats | None) -> Floats | None:
+def _column_damping(shard: Sums, l2: Floats | None) -> Floats | None:
     """Return factors on t that level the columns, if some dwarf the others or `l2` is uneven.
 
     A weight with strength l2 follows α by at most 1 / l2.
     """
-    magnitudes = shard.matrix.magnitudes
+    magnitudes = shard.magnitudes
     typical = np.median(magnitudes[:: 1 + len(magnitudes) // 1000])
-    level = max(len(shard.cost), shard.total_cost * typical**2)
+    level = max(shard.n_rows, shard.total_cost * typical**2)
     if l2 is not None:
         by_column = np.ones(len(magnitudes))
         by_column[shard.spread(np.arange(len(magnitudes)))] = l2
-        return 1 / np.maximum(by_column, shard.column_squares() / level).clip(1e-100)
+        return 1 / np.maximum(by_column, shard.total(ClassShard.column_squares) / level).clip(
+            1e-100
+        )
     if shard.total_cost * magnitudes.max() ** 2 <= 100 * level:
         return None
-    squares = shard.column_squares()
+    squares = shard.total(ClassShard.column_squares)
     return level / np.maximum(squares, level) if squares.max() > 10 * level else None
 
 
 def _refusal(objective: Objective) -> str | None:
-    if not isinstance(objective.shard, ClassShard):
+    if not isinstance(objective.shard.local, ClassShard):
         return "it needs each example to be one row, not a group of candidates. Use 'newton-cg'."
     return None if objective.penalty else "it needs an L2 penalty. Use a finite C, or 'newton-cg'."
 
@@ -198,6 +227,7 @@ SOLVER: Solver = Solver(
     "dual",
     dual,
     max_iter=1000,
-    memory=lambda f: 2 * f.size + len(f.shard.cost) * 8,
+    memory=lambda f: 2 * f.size + f.shard.local.n_rows * 8,
     refusal=_refusal,
+    sweep=lambda f: "rows",
 )

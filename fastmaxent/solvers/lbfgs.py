@@ -86,8 +86,8 @@ def _direction(gradient: Floats, pairs: Sequence[_Pair], precondition: Precondit
 
 
 def _history(objective: Objective) -> int:
-    """Remember as many steps as can be recalled in about the time of a pass."""
-    return int(min(max(objective.shard.work / (20 * objective.size), 5), 30))
+    """Remember as many steps as can be recalled in about the time of a pass, and fit in 2 GB."""
+    return int(min(max(min(objective.shard.work / 20, 2**27) / objective.size, 5), 30))
 
 
 SOLVER: Solver = Solver(

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._kernels.vectors import dot
 from ..arrays import Array, Floats
+from ..data.shard import Shard
 from ..objective import ROUNDING, Objective, Point
 
 _SUFFICIENT_DECREASE = 1e-4
@@ -21,13 +22,20 @@ def _safe_length(objective: Objective, point: Point, direction: Floats) -> float
     """
     shard, free = objective.shard, objective.free
     if free is None:  # a penalty gives the weights a way back, so only intercepts matter
-        moves, scores = direction[shard.n_weights :], point.w[shard.n_weights :]
+        reach, allowed = (_largest(v[shard.n_weights :]) for v in (direction, point.w))
     elif objective.largest_score_change(free * direction) <= _LONGEST:
         return 1.0
     else:
-        moves, scores = shard.scores(free * direction), shard.scores(point.w)
-    reach, allowed = (float(np.abs(v).max(initial=0)) for v in (moves, scores))
+        reach, allowed = shard.total(_largest_scores, free * direction, point.w, combine=np.maximum)
     return min(1.0, (_LONGEST + 2 * allowed) / reach) if reach else 1.0
+
+
+def _largest(values: Floats) -> float:
+    return float(np.abs(values).max(initial=0))
+
+
+def _largest_scores(shard: Shard, *parameters: Floats) -> list[float]:
+    return [_largest(shard.scores(w)) for w in parameters]
 
 
 def backtrack(

@@ -72,7 +72,7 @@ def cholesky_work(objective: Objective) -> float:
     """Estimate the time of `cholesky_direction`, in the units of `Shard.work`."""
     shard, size = objective.shard, objective.shard.full_size
     pairs = max(1, shard.k * (shard.k - 1) // 2)
-    return shard.matrix.gram_work(pairs) + 50 * pairs * len(shard.cost) + size**2 * (size / 6 + 150)
+    return shard.gram_work(pairs) + 50 * pairs * shard.n_rows + size**2 * (size / 6 + 150)
 
 
 def conjugate_gradient_direction(

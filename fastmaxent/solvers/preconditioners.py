@@ -30,7 +30,7 @@ def preconditioner_work(objective: Objective) -> float:
 
 def preconditioner_memory(objective: Objective) -> float:
     """Count the doubles that building `preconditioner` holds."""
-    d = objective.shard.matrix.shape[1]
+    d = objective.shard.n_columns
     return 8.0 * d * d if affords_kronecker(objective) else objective.size
 
 
@@ -39,7 +39,7 @@ def affords_kronecker(objective: Objective, spent: float = 0) -> bool:
     if not objective.shard.all_pairs or objective.penalty.l1:
         return False
     budget = max((_AFFORDABLE_PASSES + spent) * objective.shard.work, _AFFORDABLE_WORK)
-    return objective.shard.matrix.shape[1] <= _MOST_COLUMNS and _kronecker_work(objective) <= budget
+    return objective.shard.n_columns <= _MOST_COLUMNS and _kronecker_work(objective) <= budget
 
 
 def inverse_diagonal(objective: Objective, point: Point) -> Floats:
@@ -64,12 +64,13 @@ def kronecker(objective: Objective, point: Point) -> Preconditioner:
     Along an eigenvector of B with eigenvalue β the matrix is βG + Λ. One basis T serves every β:
     if T'(β₀G + Λ)T = I and T'β₀GT = diag θ, the inverse is T diag(1 / (1 + (β/β₀ − 1) θ)) T'.
     """
-    shard, k = cast(ClassShard, objective.shard), objective.shard.k
-    weights = shard.cost * np.einsum("ik->i", shard.variances(point.errors))
-    if not weights.sum() > LEAST_CURVATURE:
+    sums, shard = objective.shard, cast(ClassShard, objective.shard.local)
+    k, share = shard.k, _sample_size(objective) / sums.n_rows
+    total, gram, curvature = sums.total(_factors, point.errors, share)
+    if not total > LEAST_CURVATURE:
         return diagonal(objective, point)
-    gram = _sampled_gram(shard, _sample_size(objective), point, weights)
-    beta, classes = np.linalg.eigh(shard.link_curvature(point.errors))
+    gram /= total
+    beta, classes = np.linalg.eigh(curvature)
     if k > 1:  # leave out the direction that adds the same to every class
         beta, classes = np.maximum(beta[1:], 1e-12 * beta[-1]), classes[:, 1:]
 
@@ -96,29 +97,31 @@ def kronecker(objective: Objective, point: Point) -> Preconditioner:
 
 def _sample_size(objective: Objective) -> int:
     """Take enough rows to estimate a Gram matrix, and more while that costs under half a pass."""
-    matrix = objective.shard.matrix
-    n, d = matrix.shape
-    return min(n, max(8 * d, 2000, int(0.5 * n * objective.shard.work / matrix.gram_work(1))))
+    shard = objective.shard
+    n, d = shard.n_rows, shard.n_columns
+    return min(n, max(8 * d, 2000, int(0.5 * n * shard.work / shard.gram_work(1))))
 
 
 def _kronecker_work(objective: Objective) -> float:
     shard = objective.shard
-    n, d = shard.matrix.shape
+    n, d = shard.n_rows, shard.n_columns
     factoring = d**3 * (0.5 if shard.k == 1 else 6) + 20 * shard.k**3 + n * shard.k**2
-    return shard.matrix.gram_work(1) * _sample_size(objective) / n + factoring
+    return shard.gram_work(1) * _sample_size(objective) / n + factoring
 
 
-def _sampled_gram(shard: ClassShard, size: int, point: Point, weights: Floats) -> Floats:
-    """Estimate the weighted mean of x x' from rows drawn in proportion to their weights."""
-    total = weights.sum()
-    if size == len(weights):
-        return shard.grams(weights[:, None] / total)[0]
-    # The golden ratio's multiples cover (0, 1) evenly, yet fall in step with no period in the data.
+def _factors(shard: ClassShard, errors: Floats, share: float) -> tuple[float, Floats, Floats]:
+    """Return Σ trace D, Σ trace D · x x' estimated from that share of the rows, and B."""
+    weights = shard.cost * np.einsum("ik->i", shard.variances(errors))
+    total, size = float(weights.sum()), max(round(share * shard.n_rows), 1)
+    if size == shard.n_rows:
+        return total, shard.grams(weights[:, None])[0], shard.link_curvature(errors)
+    # Rows are drawn in proportion to their weights. The golden ratio's multiples cover (0, 1)
+    # evenly, yet fall in step with no period in the data.
     draws = np.sort(np.arange(1, size + 1) * (5**0.5 - 1) / 2 % 1) * total
     drawn: Array = weights.cumsum().searchsorted(draws).clip(max=len(weights) - 1)
     rows, counts = np.unique(drawn, return_counts=True)
-    gram = shard.grams(counts[:, None] / size, rows)[0]
+    gram = shard.grams(counts[:, None].astype(float) * (total / size), rows)[0]
     # A sample can miss a rare feature altogether. Add the curvature that it lacks.
-    exact = shard.to_rows(shard.hessian_diagonal(point.errors)).sum(axis=1) / total
+    exact = shard.to_rows(shard.hessian_diagonal(errors)).sum(axis=1)
     np.fill_diagonal(gram, np.where(gram.diagonal() < 0.5 * exact, exact, gram.diagonal()))
-    return gram
+    return total, gram, shard.link_curvature(errors)

@@ -13,7 +13,7 @@ from ..arrays import Array, Floats
 from ..objective import Objective, Point
 from .base import Control, Solver, Step
 from .line_search import backtrack
-from .quadratic import Quadratic, quadratic_memory
+from .quadratic import Quadratic, forms_hessian, quadratic_memory
 
 _LEAST_GROWTH = 200  # weights that may enter the working set at once
 
@@ -48,7 +48,7 @@ def _shift_rows(objective: Objective, w: Floats, places: Array) -> None:
 
     The softmax does not notice it. Only a feature with half of its weights in play can gain.
     """
-    shard = objective.shard
+    shard = objective.shard.local
     if shard.all_pairs and shard.k > 1:
         counts = np.bincount(shard.matrix.column_of(places[places < shard.n_weights], shard.k))
         table, rows = shard.table(w), np.flatnonzero(2 * counts >= shard.k)
@@ -66,4 +66,11 @@ def _working_set(objective: Objective, point: Point) -> Array:
     return np.flatnonzero(chosen)
 
 
-SOLVER: Solver = Solver("prox-newton", prox_newton, 500, quadratic_memory, l1=True)
+SOLVER: Solver = Solver(
+    "prox-newton",
+    prox_newton,
+    500,
+    quadratic_memory,
+    l1=True,
+    sweep=lambda f: None if forms_hessian(f) else "columns",
+)

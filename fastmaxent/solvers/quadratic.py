@@ -26,13 +26,13 @@ class Quadratic:
     B: SparseRows | None
 
     def __init__(self, objective: Objective, point: Point, places: Array, l1: Floats) -> None:
-        self.workers, self.l1 = objective.shard.matrix.workers, l1
+        self.workers, self.l1 = objective.shard.local.matrix.workers, l1
         self.start, self.gradient, steepest = (
             point.w[places],
             point.gradient[places],
             point.steepest[places],
         )
-        if _forms_hessian(objective):
+        if forms_hessian(objective):
             self._factor_hessian(objective, point, places)
         else:
             violation = min(np.abs(steepest).max(), objective.penalty.l1)
@@ -40,7 +40,7 @@ class Quadratic:
         # With probabilities near 0 or 1 the model sees no curvature, so it is not trusted far.
         scales = np.ones(objective.size)
         shard = objective.shard
-        shard.table(scales)[:] = shard.spread(shard.matrix.magnitudes)[:, None]
+        shard.table(scales)[:] = shard.spread(shard.magnitudes)[:, None]
         self.reach = np.maximum(_REACH / scales[places].clip(1e-100), abs(self.start))
         self.curvature = self.extra + LEAST_CURVATURE
         coordinates.curvatures(self.A, self.B, self.curvature)
@@ -61,7 +61,7 @@ class Quadratic:
         self, objective: Objective, point: Point, places: Array, negligible: float
     ) -> None:
         """Take A and B from the data, without the entries whose probabilities hardly move."""
-        shard, n = objective.shard, len(places)
+        shard, n = objective.shard.local, len(places)
         matrix, groups = shard.columns.matrix, shard.softmax_groups()
         of_column, of_output = shard.locate(places)
         variances = np.ascontiguousarray(shard.variances(point.errors).T) * shard.cost
@@ -153,14 +153,15 @@ class Quadratic:
         return linear + 0.5 * (dot(a, a) - dot(b, b) + dot(d, self.extra * d))
 
 
-def _forms_hessian(objective: Objective) -> bool:
+def forms_hessian(objective: Objective) -> bool:
+    """Tell whether models come from the Hessian, and not from the data's columns."""
     shard = objective.shard
     return shard.full_size <= 2000 and cholesky_work(objective) <= max(50 * shard.work, 1e7)
 
 
 def quadratic_memory(objective: Objective) -> float:
     """Count the doubles that a model is sure to hold; those of its factors are checked later."""
-    shard = objective.shard
-    if _forms_hessian(objective):
+    shard = objective.shard.local
+    if forms_hessian(objective):
         return 6.0 * shard.full_size**2
     return 5 * shard.size + 2 * shard.matrix.n_stored + 5 * len(shard.cost) * shard.k

@@ -37,10 +37,12 @@ class Progress(Iteration):
     """What a callback is given: the line of the trace, and a way to see the weights.
 
     During the callback, `weights()` returns the coefficients, of shape (outputs, features) and
-    perhaps sparse, and the intercepts. The solver may overwrite them afterwards.
+    perhaps sparse, and the intercepts. The solver may overwrite them afterwards. In an estimator's
+    `fit`, `model()` returns a copy of the estimator with those weights, to predict with or save.
     """
 
     weights: Callable[[], Any]
+    model: Callable[[], Any]
 
 
 TRACE = np.dtype([(name, int if name == "iteration" else float) for name in Iteration._fields])

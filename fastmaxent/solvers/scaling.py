@@ -18,6 +18,7 @@ import numpy as np
 
 from .._kernels.scaling import solve_at_one_level, solve_by_columns
 from ..arrays import Array, Floats
+from ..data.shard import Shard
 from ..data.threads import balanced_spans
 from ..objective import Objective, Point
 from .base import Control, Solver, Step
@@ -30,13 +31,13 @@ Update = Callable[[Point, Floats], object]
 
 def gis(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
     """Yield steps of generalised iterative scaling."""
-    largest = float(_feature_sums(objective).max())
+    largest = objective.shard.total(_largest_sum, combine=max)
     return _iterate(objective, start, _one_level_update(objective, largest), GIS.name)
 
 
 def iis(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
     """Yield steps of improved iterative scaling."""
-    levels, bins = bin_levels(_feature_sums(objective))
+    levels, bins = bin_levels(_feature_sums(objective.shard.local))
     if len(levels) == 1:
         return _iterate(objective, start, _one_level_update(objective, levels[0]), IIS.name)
     return _iterate(objective, start, _column_update(objective, levels, bins), IIS.name)
@@ -50,10 +51,13 @@ def _iterate(objective: Objective, start: Floats, update: Update, name: str) -> 
         yield Step(point, name)
 
 
-def _feature_sums(objective: Objective) -> Floats:
+def _feature_sums(shard: Shard) -> Floats:
     """Return f# for each row and output; 0 in rows that do not count."""
-    shard = objective.shard
     return shard.scores(np.ones(shard.size)) * (shard.cost > 0)[:, None]
+
+
+def _largest_sum(shard: Shard) -> float:
+    return float(_feature_sums(shard).max())
 
 
 def bin_levels(sums: Floats) -> tuple[Floats, Array]:
@@ -76,17 +80,14 @@ def _one_level_update(objective: Objective, level: float) -> Update:
         kernel = partial(
             solve_at_one_level, point.gradient, shard.observed, l2, level or 1.0, point.w, out
         )
-        shard.matrix.workers.map(kernel, shard.size, 150 * shard.size)
+        shard.local.matrix.workers.map(kernel, shard.size, 150 * shard.size)
 
     return update
 
 
 def _column_update(objective: Objective, levels: Floats, bins: Array) -> Update:
-    shard, l2, workers = (
-        objective.shard,
-        objective.each(objective.penalty.l2),
-        objective.shard.matrix.workers,
-    )
+    shard, l2 = objective.shard.local, objective.each(objective.penalty.l2)
+    workers = shard.matrix.workers
     targets, mass = shard.responses.targets(), shard.new_errors()
     matrix, starts, outputs, places = shard.columns
     # A column takes time for each of its weights, and for each of its entries with each weight.
@@ -105,7 +106,7 @@ def _column_update(objective: Objective, levels: Floats, bins: Array) -> Update:
 
 
 def _refusal(objective: Objective) -> str | None:
-    if (column := objective.shard.matrix.first_negative_column()) is None:
+    if (column := objective.shard.total(_first_negative_column, combine=min)) is None:
         return None
     return (
         f"it needs features that are never negative, but {objective.name_of(column)} has a "
@@ -113,10 +114,14 @@ def _refusal(objective: Objective) -> str | None:
     )
 
 
+def _first_negative_column(shard: Shard) -> int | None:
+    return shard.matrix.first_negative_column()
+
+
 def _memory(objective: Objective) -> float:
-    shard = objective.shard
+    shard = objective.shard.local
     return 5 * shard.size + 2 * shard.matrix.n_stored + 3 * len(shard.cost) * shard.k
 
 
 GIS: Solver = Solver("gis", gis, 100_000, _memory, _refusal, raw=True)
-IIS: Solver = Solver("iis", iis, 100_000, _memory, _refusal, raw=True)
+IIS: Solver = Solver("iis", iis, 100_000, _memory, _refusal, raw=True, sweep=lambda f: "columns")
