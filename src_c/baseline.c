@@ -1,6 +1,7 @@
 /* Two lanes, which every 64-bit CPU has: SSE2 on x86-64, NEON on AArch64. */
 #include "simd.h"
 
+#ifdef FM_VECTORS
 #define TABLE fm_baseline
 #define NAME "baseline"
 #define LANES 2
@@ -10,3 +11,4 @@
 #define STORE_PART(p, v, n) ((p)[0] = (v)[0], (p)[(n) - 1] = (n) > 1 ? (v)[1] : (v)[0])
 #define LOAD_FLOAT(p) LOAD_PART(p, 2)
 #include "routines.h"
+#endif

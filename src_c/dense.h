@@ -35,7 +35,7 @@ INLINE vec entries(fm_tile x, ptrdiff_t i, ptrdiff_t j, int lanes)
 INLINE void gather_block(fm_tile x, ptrdiff_t first, int rows, const double *w, int outputs,
                          ptrdiff_t k, double *z)
 {
-    vec sum[SPAN][OUTPUTS] = {{{0}}};
+    vec sum[SPAN][OUTPUTS] = {0};
     EACH_VECTOR(x.columns, {
         vec held[SPAN], shift = load(x.shift + i, lanes);
         UNROLL for (int r = 0; r < rows; r++) held[r] = entries(x, first + r, i, lanes) - shift;
@@ -68,7 +68,7 @@ INLINE void scatter_block(fm_tile x, ptrdiff_t j, int vectors, int lanes, const 
     for (ptrdiff_t i = 0; i < x.rows; i++) {
         vec held[SPAN];
         UNROLL for (int v = 0; v < vectors; v++) {
-            if (ahead && v * LANES % 8 == 0) __builtin_prefetch(address(x, i + x.rows, j + v * LANES), 0, 2);
+            if (ahead && v * LANES % 8 == 0) fm_prefetch(address(x, i + x.rows, j + v * LANES), 2);
             held[v] = entries(x, i, j + v * LANES, lanes) - shift[v];
             if (squared) held[v] *= held[v];
         }

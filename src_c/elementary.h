@@ -14,7 +14,7 @@ INLINE vec exp_vec(vec x)
     vec from6 = (1. / 720 + r * (1. / 5040)) + r2 * (1. / 40320 + r * (1. / 362880));
     vec from10 = (1. / 3628800 + r * (1. / 39916800)) + r2 * (1. / 479001600 + r * (1. / 6227020800));
     vec series = 1 + (r + r2 * (from2 + r4 * (from6 + r4 * from10)));
-    vec power = (vec)(((bits)rounded + 1023) << 52);
+    vec power = from_bits((to_bits(rounded) + 1023) << 52);
     return WHERE(x < -708, splat(0), series * power);
 }
 
@@ -22,9 +22,9 @@ INLINE vec exp_vec(vec x)
 INLINE vec log_vec(vec x)
 {
     const uint64_t root_half = 0x3fe6a09e667f3bcd, one = 0x3ff0000000000000;
-    bits biased = ((bits)x + (one - root_half)) >> 52;
-    vec m = (vec)((bits)x - (biased << 52) + one);
-    vec n = (vec)(biased + (bits)splat(ROUNDER)) - (ROUNDER + 1023);
+    bits biased = (to_bits(x) + (one - root_half)) >> 52;
+    vec m = from_bits(to_bits(x) - (biased << 52) + one);
+    vec n = from_bits(biased + to_bits(splat(ROUNDER))) - (ROUNDER + 1023);
     vec s = (m - 1) / (m + 1), t = s * s, t2 = t * t, t4 = t2 * t2;
     vec from3 = (2. / 3 + t * (2. / 5)) + t2 * (2. / 7 + t * (2. / 9));
     vec from11 = (2. / 11 + t * (2. / 13)) + t2 * (2. / 15 + t * (2. / 17));

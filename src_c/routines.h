@@ -1,8 +1,8 @@
 /* Every routine, compiled for the target that the including file describes.
  *
- * That file defines TABLE and NAME, LANES, the function attribute TARGET, and the loads and stores
- * that vector extensions cannot express. The *_PART ones touch only the first n lanes, for n from
- * 1 to LANES, and load zero into the others.
+ * That file defines TABLE and NAME, LANES, the function attribute TARGET and, with several lanes,
+ * the loads and stores that vector extensions cannot express. The *_PART ones touch only the first
+ * n lanes, for n from 1 to LANES, and load zero into the others.
  */
 #include "vector.h"
 

@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "compiler.h"
+
 /* How a matrix stores its values. Those of an FM_ONES matrix are all 1, and are never read. */
 typedef enum { FM_FLOAT64, FM_FLOAT32, FM_ONES } fm_values;
 
@@ -60,12 +62,7 @@ typedef struct {
                              const double *q, ptrdiff_t k, double *step);
 } fm_table;
 
-extern const fm_table fm_baseline;
-
-#if defined(__x86_64__)
-#define FM_X86
-extern const fm_table fm_avx2, fm_avx512;
-#endif
+extern const fm_table fm_scalar, fm_baseline, fm_avx2, fm_avx512;
 
 /* The n-th table that this CPU can run, narrowest first; NULL past the last. */
 const fm_table *fm_supported(int n);

@@ -60,7 +60,7 @@ INLINE void scatter_one(fm_row x, double r, double *g, int squared)
 
 INLINE void gather_stretch(fm_row x, const double *w, ptrdiff_t k, double *z, int vectors, int tail)
 {
-    vec sum[MOST_VECTORS] = {{0}};
+    vec sum[MOST_VECTORS] = {0};
     const int last = vectors - 1;
     for (ptrdiff_t t = 0; t < x.length; t++) {
         const double *from = w + index_at(x, t) * k;

@@ -4,12 +4,8 @@
 
 #define ROUTINE static TARGET
 /* Inlined so that constant arguments specialise the body and its arrays live in registers. */
-#define INLINE static inline TARGET __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 8")
-
-typedef double vec __attribute__((vector_size(8 * LANES)));
-typedef int64_t mask __attribute__((vector_size(8 * LANES)));
-typedef uint64_t bits __attribute__((vector_size(8 * LANES)));
+#define INLINE static FM_INLINE TARGET
+#define UNROLL FM_UNROLL
 
 /* Run the statements on each vector of an array: from index i, over `lanes` elements. */
 #define EACH_VECTOR(n, ...)                                              \
@@ -24,6 +20,33 @@ typedef uint64_t bits __attribute__((vector_size(8 * LANES)));
             __VA_ARGS__                                                  \
         }                                                                \
     } while (0)
+
+#if LANES == 1
+
+typedef double vec;
+typedef uint64_t bits;
+
+INLINE bits to_bits(vec v) { bits b; memcpy(&b, &v, sizeof b); return b; }
+INLINE vec from_bits(bits b) { vec v; memcpy(&v, &b, sizeof v); return v; }
+INLINE vec splat(double x) { return x; }
+INLINE vec load(const double *p, int lanes) { return *p; }
+INLINE vec load_float(const float *p, int lanes) { return *p; }
+INLINE void store(double *p, vec v, int lanes) { *p = v; }
+#define WHERE(condition, a, b) ((condition) ? (a) : (b))
+INLINE vec pad(vec v, int lanes, double fill) { return v; }
+INLINE vec larger(vec a, vec b) { return a > b ? a : b; }
+INLINE double lane_sum(vec v) { return v; }
+INLINE double lane_max(vec v) { return v; }
+
+#else
+
+typedef double vec __attribute__((vector_size(8 * LANES)));
+typedef int64_t mask __attribute__((vector_size(8 * LANES)));
+typedef uint64_t bits __attribute__((vector_size(8 * LANES)));
+
+/* The same bits, as the other type. A cast would convert the value when there is one lane. */
+INLINE bits to_bits(vec v) { return (bits)v; }
+INLINE vec from_bits(bits b) { return (vec)b; }
 
 INLINE vec splat(double x) { return x - (vec){0}; }
 
@@ -88,9 +111,11 @@ INLINE double lane_max(vec v)
     return v[0] > v[1] ? v[0] : v[1];
 }
 
+#endif
+
 ROUTINE double dot(const double *x, const double *y, ptrdiff_t n)
 {
-    vec sum[4] = {{0}};
+    vec sum[4] = {0};
     for (; n >= 4 * LANES; n -= 4 * LANES, x += 4 * LANES, y += 4 * LANES)
         UNROLL for (int v = 0; v < 4; v++)
             sum[v] += load(x + v * LANES, LANES) * load(y + v * LANES, LANES);

@@ -8,8 +8,8 @@ the same double it is the answer. The few numbers that are left go to Python's `
 from libc.math cimport NAN
 from libc.stdint cimport int64_t, uint64_t
 
-cdef extern from *:
-    int leading_zeros "__builtin_clzll"(unsigned long long) nogil
+cdef extern from "compiler.h":
+    int leading_zeros "fm_leading_zeros"(uint64_t) nogil
 
 cdef enum:
     EXACT = 22  # the highest power of ten that a double holds

@@ -5,8 +5,7 @@ from libc.string cimport memcmp, memcpy
 
 import numpy as np
 
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void*) nogil
+from .simd cimport prefetch
 
 cdef enum:
     AHEAD = 16  # words between asking for a slot and needing it

@@ -35,10 +35,14 @@ cdef extern from "simd.h" nogil:
 
     const fm_table* fm_supported(int n)
 
-cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void*)
+cdef extern from "compiler.h" nogil:
+    void fm_prefetch(const void*, int)
 
 cdef const fm_table* simd
+
+
+cdef inline void prefetch(const void* address) noexcept nogil:
+    fm_prefetch(address, 3)
 
 
 cdef inline void prefetch_bytes(const void* start, Py_ssize_t size) noexcept nogil:
