@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := setup.py pyproject.toml $(wildcard src_c/* fastmaxent/_kernels/*.pyx fastmaxent/_kernels/*.pxd)
 
-.PHONY: demo test lint fuzz benchmark race clean
+.PHONY: demo test lint docs sanitized-build sanitize fuzz routines dist oldest benchmark race clean
 .PRECIOUS: .venv/with-%
 
 demo: .venv/built
@@ -18,14 +18,44 @@ lint: .venv/with-lint
 	PATH="$(BIN):$$PATH" cython-lint fastmaxent/_kernels/*.pyx fastmaxent/_kernels/*.pxd
 	$(BIN)/mypy
 
-# Builds a second copy of the package with AddressSanitizer, and needs GCC.
-FUZZ_SECONDS ?= 60
-fuzz: .venv/with-test
+docs: .venv/with-docs
+	$(BIN)/mkdocs build
+
+# A second copy of the package, under GCC's address and undefined-behaviour sanitizers. The address
+# sanitizer must load first, and find the C++ library that SciPy and others throw exceptions with.
+SANITIZED = LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
+	ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/build/asan"
+sanitized-build: .venv/with-test
 	$(BIN)/python -m pip install -q setuptools Cython
-	CC=gcc CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all" \
+	CC=gcc CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all" FASTMAXENT_CFLAGS="-O1 -g1" \
 		$(BIN)/python setup.py -q build --build-base build/asan-objects --build-lib build/asan
-	LD_PRELOAD=$$(gcc -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 \
-		PYTHONMALLOC=malloc PYTHONPATH=build/asan $(BIN)/python tests/fuzz.py $(FUZZ_SECONDS)
+
+sanitize: sanitized-build
+	$(SANITIZED) $(BIN)/python -m pytest -q --capture=sys
+
+FUZZ_SECONDS ?= 60
+fuzz: sanitized-build
+	$(SANITIZED) $(BIN)/python tests/fuzz.py $(FUZZ_SECONDS)
+
+# Checks src_c alone, under any compiler: make routines CC="aarch64-linux-gnu-gcc -static" RUN=qemu-aarch64
+routines:
+	mkdir -p build
+	$(CC) -O3 -std=gnu11 -Wall -Werror -Isrc_c src_c/*.c tests/routines.c -lm -o build/routines
+	$(RUN) build/routines
+
+# The sdist, and a wheel built from it.
+dist: .venv/with-release
+	rm -rf dist
+	$(BIN)/python -m build
+	$(BIN)/abi3audit --strict dist/*.whl
+
+# The tests, on that wheel and the oldest dependencies that pyproject.toml allows.
+oldest: dist
+	$(BIN)/uv pip compile -q -p $(BIN)/python --resolution lowest-direct --no-deps pyproject.toml \
+		| tee build/oldest.txt
+	$(BIN)/uv venv -q -p $(BIN)/python --clear build/oldest
+	$(BIN)/uv pip install -q -p build/oldest -c build/oldest.txt --group test dist/*.whl
+	PYTHONSAFEPATH=1 build/oldest/bin/python -m pytest -q
 
 benchmark: .venv/with-benchmark
 	$(BIN)/python -m pytest benchmarks
@@ -34,7 +64,7 @@ race: .venv/with-benchmark
 	$(BIN)/python -m benchmarks.race
 
 clean:
-	rm -rf .venv build *.egg-info fastmaxent/_kernels/*.so
+	rm -rf .venv build dist *.egg-info fastmaxent/_kernels/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
