@@ -8,6 +8,7 @@ from oracle import LAYOUTS, dataset
 from scipy import sparse
 
 import fastmaxent as fm
+from fastmaxent.data.machine import memory
 
 X, Y = dataset(40, 4)
 
@@ -125,6 +126,7 @@ def test_dual_needs_a_penalty():
         fm.LogisticRegression(np.inf, solver="dual").fit(X, Y)
 
 
+@pytest.mark.skipif(memory() == np.inf, reason="this system does not report its memory")
 def test_memory_is_estimated_before_it_is_allocated():
     wide = sparse.csr_array(np.ones((20, 100_000)))
     with pytest.raises(ValueError, match=r"newton-cholesky.* needs [\d,.]+ GiB.*solver='auto'"):

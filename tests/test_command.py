@@ -149,7 +149,7 @@ def test_compare(run, tmp_path):
     best = fm.CandidateModel().fit(X, CHOSEN, GROUPS).result_.objective
     assert_allclose([row["objective"] for row in race["solvers"]], [best] * 2, 1e-6)
     assert list(race["refused"]) == ["dual"]
-    assert "newton-cg" in (tmp_path / "race.svg").read_text()
+    assert "newton-cg" in (tmp_path / "race.svg").read_text("utf-8")
     assert "time_limit" in run("compare iris.txt --solvers gis --time-limit 1e-9")
 
 
