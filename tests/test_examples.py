@@ -5,10 +5,13 @@ import re
 import runpy
 from importlib import import_module
 from pathlib import Path
+from textwrap import dedent
 
+import matplotlib
 import pytest
 
 ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 @pytest.mark.parametrize(
@@ -36,10 +39,12 @@ def test_docstring(name):
     assert not failed
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, monkeypatch, tmp_path):
+    """Run a page's Python blocks in order, as one program, in an empty folder."""
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    names = {}
-    exec("\n".join(blocks), names)
-    assert names["model"].result_.converged
+    matplotlib.use("agg")
+    text, names = page.read_text("utf-8"), {"__name__": "__main__"}
+    for block in re.finditer(r"^ *```python\n(.*?)^ *```", text, re.DOTALL | re.MULTILINE):
+        above = "\n" * text.count("\n", 0, block.start(1))  # so tracebacks give the page's lines
+        exec(compile(above + dedent(block[1]), page, "exec"), names)
