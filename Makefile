@@ -26,7 +26,7 @@ docs: .venv/with-docs
 SANITIZED = LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so.6)" \
 	ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/build/asan"
 sanitized-build: .venv/with-test
-	$(BIN)/python -m pip install -q setuptools Cython
+	$(BIN)/python -m pip install -q --upgrade setuptools Cython
 	CC=gcc CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all" FASTMAXENT_CFLAGS="-O1 -g1" \
 		$(BIN)/python setup.py -q build --build-base build/asan-objects --build-lib build/asan
 
@@ -49,12 +49,14 @@ dist: .venv/with-release
 	$(BIN)/python -m build
 	$(BIN)/abi3audit --strict dist/*.whl
 
-# The tests, on that wheel and the oldest dependencies that pyproject.toml allows.
+# The tests, on that wheel and the oldest dependencies and extras that pyproject.toml allows.
+# Every other package is of their time, as the latest ones refuse them or warn about them.
 oldest: dist
-	$(BIN)/uv pip compile -q -p $(BIN)/python --resolution lowest-direct --no-deps pyproject.toml \
-		| tee build/oldest.txt
 	$(BIN)/uv venv -q -p $(BIN)/python --clear build/oldest
-	$(BIN)/uv pip install -q -p build/oldest -c build/oldest.txt --group test dist/*.whl
+	$(BIN)/uv pip compile -q -p build/oldest --resolution lowest-direct --no-deps --all-extras \
+		pyproject.toml | tee build/oldest/pins.txt
+	$(BIN)/uv pip install -q -p build/oldest -c build/oldest/pins.txt --exclude-newer 2025-07-01 \
+		--group test dist/*.whl
 	PYTHONSAFEPATH=1 build/oldest/bin/python -m pytest -q
 
 benchmark: .venv/with-benchmark

@@ -86,6 +86,7 @@ def test_optimality_on_the_other_shapes(model_of, eager_threads, solver, layout)
     ("classes", "ratio", "peer"), [(2, 1.0, "liblinear"), (3, 1.0, "saga"), (3, 0.3, "saga")]
 )
 def test_against_scikit_learn(classes, ratio, peer):
+    pytest.importorskip("sklearn", "1.8")  # before which l1_ratio alone chose no penalty
     X, y = dataset(classes=classes)
     options = {"C": 0.2, "l1_ratio": ratio, "fit_intercept": peer == "saga"}
     theirs = linear_model.LogisticRegression(solver=peer, tol=1e-11, max_iter=10**5, **options).fit(
