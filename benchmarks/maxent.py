@@ -18,9 +18,8 @@ import fastmaxent as fm
 from fastmaxent.features import Vocabulary
 
 from . import baselines, report, workloads
+from .report import Line
 from .timing import fastest
-
-Line = tuple[str, float, str, float]  # the task, our seconds, the baseline, its seconds
 
 
 def _seconds(call: Callable[[], object], repeats: int = 3) -> float:

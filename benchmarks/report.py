@@ -12,6 +12,8 @@ from .contestants import OURS, OURS_WITH_INTERCEPT
 DOCS = Path(__file__).parent.parent / "docs"
 GAPS = (1e-4, 1e-6)
 
+Line = tuple[str, float, str, float]  # the task, our seconds, the baseline, its seconds
+
 
 @dataclass
 class Standing:
@@ -104,7 +106,7 @@ def publish(standings: Mapping[str, Standing]) -> None:
     figure.savefig(DOCS / "race.png", dpi=80)
 
 
-def publish_ratios(section: str, lines: Iterable[tuple[str, float, str, float]]) -> None:
+def publish_ratios(section: str, lines: Iterable[Line]) -> None:
     """Print, and write into docs/, a table of (task, our seconds, a baseline, its seconds)."""
     rows = [
         [task, f"{ours:.3g} s", who, f"{theirs:.3g} s", f"**{theirs / ours:,.1f}x**"]

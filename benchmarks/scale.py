@@ -148,10 +148,8 @@ def optimum() -> None:
     seconds, best = perf_counter() - began, objective(task, (model.coef_, model.intercept_))
     excess = objective(task, (saved["coef"], saved["b"])) / best - 1
     assert abs(excess) < 1e-6
-    print(
-        text
-        := f"In memory the fit takes {seconds:.3g} s, and the objectives differ by {abs(excess):.0e}."
-    )
+    text = f"In memory the fit takes {seconds:.3g} s. The objectives differ by {abs(excess):.0e}."
+    print(text)
     report.write_section("optimum", text)
 
 

@@ -19,7 +19,7 @@ import fastmaxent as fm
 
 from . import report, workloads
 from .contestants import OURS, l1_peers, saga
-from .maxent import Line
+from .report import Line
 from .timing import Search, objective, timed
 
 _CAP = 60.0  # seconds

@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from fastmaxent._kernels import simd
 from fastmaxent.data import threads
@@ -7,6 +8,13 @@ from fastmaxent.solvers import auto, preconditioners
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_blas_thread():
+    """Keep the oracles from crawling where BLAS's threads would spin against other processes."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(params=simd.supported())

@@ -37,7 +37,7 @@ EVERY_SOLVER = [*SOLVERS, *CLASSICAL, *SCALING, "prox-newton", "prox-gradient"]
 @pytest.fixture(params=["hessian", "columns"])
 def model_of(request, monkeypatch):
     """Build proximal Newton's model each way."""
-    monkeypatch.setattr(quadratic, "_forms_hessian", lambda objective: request.param == "hessian")
+    monkeypatch.setattr(quadratic, "forms_hessian", lambda objective: request.param == "hessian")
 
 
 def assert_optimal(w, gradient, ratio, factors=1.0):

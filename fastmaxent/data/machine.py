@@ -1,6 +1,8 @@
 """How many threads and how much memory this process may use."""
 
+import ctypes
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -23,6 +25,10 @@ def memory() -> float:
     limits = [float("inf")]
     with suppress(AttributeError, ValueError):
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    if sys.platform == "win32":
+        kilobytes = ctypes.c_ulonglong()
+        if ctypes.windll.kernel32.GetPhysicallyInstalledSystemMemory(ctypes.byref(kilobytes)):
+            limits.append(1024 * kilobytes.value)
     for path in _limit_files():
         with suppress(OSError, ValueError):
             limits.append(int(path.read_text()))

@@ -108,9 +108,13 @@ def minimize(
         trace.append(_trace_line(objective, step, 1, perf_counter() - began))
     if verdict is None or (not verdict.passed and reason == StopReason.STALLED):
         verdict = convergence.judge(step, stalled=reason == StopReason.STALLED)
-    w = step.point.w if objective.free is None else objective.centre(step.point.w)
+    w, value = step.point.w, step.point.value
+    if objective.free is not None:  # centring leaves the loss, and can only lower the penalty
+        value = step.point.loss + objective.penalty.value(
+            objective.centre(w)[: objective.n_weights]
+        )
     return w, Result(
-        step.point.value,
+        value,
         verdict.gap,
         verdict.certified,
         _final_reason(reason, verdict),
