@@ -15,6 +15,8 @@ nav:
   - moving.md
   - command-line.md
   - file-formats.md
+  - large-data.md
+  - backend.md
   - nltk.md
   - plots.md
   - solvers.md

@@ -15,10 +15,9 @@ import numpy as np
 import psutil
 from dask_ml.linear_model import LogisticRegression
 from distributed import Client, wait
-from scipy.sparse import issparse
+from scipy.optimize import minimize
 
 import fastmaxent as fm
-from fastmaxent.data.blocks import Blocks
 from fastmaxent.data.lazy import to_blocks
 
 from . import report, workloads
@@ -30,10 +29,9 @@ _BLOCKS = 8
 _CAP = 60.0  # seconds
 
 
-def _persisted(array: Any, convert: Any = None) -> Any:
-    rows = -(-array.shape[0] // _BLOCKS)
-    lazy = da.from_array(array, (rows, *array.shape[1:]), asarray=not issparse(array), name=False)
-    lazy = (lazy if convert is None else lazy.map_blocks(convert)).persist()
+def _persisted(array: Any) -> Any:
+    rows = -(-len(array) // _BLOCKS)
+    lazy = da.from_array(array, (rows, *array.shape[1:]), name=False).persist()
     wait(lazy)
     return lazy
 
@@ -44,40 +42,58 @@ def _race(name: str, task: Workload) -> Iterator[report.Line]:
     goal = objective(task, (exact.coef_, 0.0)) * (1 + 1e-4)
     X, y = _persisted(task.X), _persisted(task.y)
 
-    def first_within(models: Iterator[Any], X: Any, cap: float) -> tuple[float, bool]:
+    def first_within(models: Iterator[Any], cap: float) -> tuple[float, bool]:
         for model in models:
             seconds, weights = fastest(fitting(model, X, y), 1)
             if objective(task, weights) <= goal:
-                again = fastest(fitting(model, X, y), 1)[0] if seconds < 20 else seconds
+                again = fastest(fitting(model, X, y), 1)[0] if seconds < 5 else seconds
                 return min(seconds, again), True
-            if seconds > cap:
+            if seconds > cap / 2:
                 break
         return seconds, False
 
     make = partial(fm.LogisticRegression, task.C, fit_intercept=False)
-    ours, _ = first_within((make(tol=tol) for tol in TOLERANCES[4::2]), X, np.inf)
-    if issparse(task.X):  # dask-ml takes only this kind of sparse block
-        from sparse import COO
-
-        X = _persisted(task.X, COO.from_scipy_sparse)
+    ours, _ = first_within((make(tol=tol) for tol in TOLERANCES[8::2]), np.inf)
     cap = _CAP
-    for solver in ("lbfgs",) if issparse(task.X) else ("lbfgs", "admm", "proximal_grad"):
+    for solver, least in (
+        ("lbfgs", _lbfgs_iterations(task, goal)),
+        ("admm", 1),
+        ("proximal_grad", 20),
+    ):
         options = {"C": task.C, "solver": solver, "tol": 0, "fit_intercept": False}
         models = (
             LogisticRegression(max_iter=n, solver_kwargs={"normalize": False}, **options)
-            for n in sorted({round(1.3**i) for i in range(8 if issparse(task.X) else 4, 30)})
+            for n in sorted(
+                {round(least * (1.1 if solver == "lbfgs" else 2) ** i) for i in range(9)}
+            )
         )
-        seconds, there = first_within(models, X, cap)
+        seconds, there = first_within(models, cap)
         cap = min(cap, seconds) if there else cap
         yield name, ours, f"dask-ml {solver}" + ("" if there else ", not there at"), seconds
+
+
+def _lbfgs_iterations(task: Workload, goal: float) -> int:
+    """Count the iterations of SciPy's L-BFGS-B, which dask-ml's lbfgs calls, without the cluster."""
+    problem = fm.core.Problem(task.X, task.y, C=task.C)
+
+    def stop_at_goal(intermediate_result: Any) -> None:
+        if intermediate_result.fun <= goal:
+            raise StopIteration
+
+    start = np.zeros(problem.size)
+    options: dict[str, Any] = {"jac": True, "method": "L-BFGS-B", "callback": stop_at_goal}
+    return int(minimize(problem.value_and_gradient, start, tol=0, **options).nit)
 
 
 def _echo(block: Any, w: np.ndarray) -> np.ndarray:
     return w + 1
 
 
-def _round(blocks: Blocks, n_weights: int) -> list[str]:
+def _round(n_blocks: int, n_weights: int) -> list[str]:
     """Time a round that does no work on the rows, and count the bytes that it sends."""
+    rows = 5 * n_weights  # Dask would move blocks that were smaller than the weights
+    blocks, _ = to_blocks(da.random.random((n_blocks * rows, 1), chunks=rows), {})
+    blocks.total(len)
     w, repeats = np.random.default_rng(0).random(n_weights), 10 if n_weights < 10**6 else 4
     before = psutil.net_io_counters(pernic=True)["lo"].bytes_sent
     seconds, _ = fastest(partial(blocks.total, _echo, w), repeats)
@@ -92,7 +108,7 @@ def main() -> None:
         n_workers=2, threads_per_worker=1, dashboard_address=None, silence_logs=logging.ERROR
     ):
         rows = [
-            _round(to_blocks(da.ones((n, 1), chunks=1), {})[0], n_weights)
+            _round(n, n_weights)
             for n, n_weights in ((2, 100), (8, 100), (64, 100), (2, 10**6), (8, 10**6))
         ]
         print(text := report.table(["blocks", "weights", "time of a round", "bytes sent"], rows))

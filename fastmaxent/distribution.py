@@ -30,10 +30,14 @@ class Distribution:
 
     Attributes
     ----------
-    probabilities : for each outcome, proportional to prior · exp(features @ weights).
-    weights : the Lagrange multiplier of each constraint.
-    entropy : of the probabilities, in nats.
-    result : how the solver fared. Its `gap` is the largest scaled residual of a constraint.
+    probabilities
+        For each outcome, proportional to prior · exp(features @ weights).
+    weights
+        The Lagrange multiplier of each constraint.
+    entropy
+        Of the probabilities, in nats.
+    result
+        How the solver fared. Its `gap` is the largest scaled residual of a constraint.
     """
 
     probabilities: Floats

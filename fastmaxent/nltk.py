@@ -37,15 +37,22 @@ def train(
 
     Parameters
     ----------
-    train_toks : (featureset, label) pairs.
-    algorithm : "GIS", "IIS" or any other solver's name. None, "MEGAM" and "TADM" mean "auto".
-    trace : 1 prints how the fit ended, and 3 also each iteration.
-    encoding : an NLTK feature encoding. By default each (name, value, label) seen is a feature,
+    train_toks
+        (featureset, label) pairs.
+    algorithm
+        "GIS", "IIS" or any other solver's name. None, "MEGAM" and "TADM" mean "auto".
+    trace
+        1 prints how the fit ended, and 3 also each iteration.
+    encoding
+        An NLTK feature encoding. By default each (name, value, label) seen is a feature,
         and each label has an unpenalised always-on feature, except under GIS and IIS.
-    labels : all possible labels; by default those seen.
-    gaussian_prior_sigma : the prior's standard deviation, for weights in nats; infinite for none.
+    labels
+        All possible labels; by default those seen.
+    gaussian_prior_sigma
+        The prior's standard deviation, for weights in nats; infinite for none.
         0 means no prior if an algorithm is named, and otherwise `DEFAULT_SIGMA`.
-    **cutoffs : `count_cutoff` drops each (name, value) that is in fewer tokens. `max_iter`,
+    **cutoffs
+        `count_cutoff` drops each (name, value) that is in fewer tokens. `max_iter`,
         `min_ll` and `min_lldelta` stop the fit early.
 
     Examples

@@ -18,9 +18,11 @@ def convergence(fits: Any, *, x: str = "time", ax: Any = None) -> Any:
 
     Parameters
     ----------
-    fits : a fitted model or a `Result`, a list of them, or a dict from a name to one.
+    fits
+        A fitted model or a `Result`, a list of them, or a dict from a name to one.
         They must share their data and penalty.
-    x : "time" or "iteration".
+    x
+        "time" or "iteration".
     """
     if x not in ("time", "iteration"):
         raise ValueError(f"x must be 'time' or 'iteration', not {x!r}.")

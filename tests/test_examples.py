@@ -31,7 +31,8 @@ def test_example(name, expected, capsys, monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["distribution", "estimators.candidates", "estimators.logistic", "estimators.maxent"]
+    "name",
+    ["core", "distribution", "estimators.candidates", "estimators.logistic", "estimators.maxent"],
 )
 def test_docstring(name):
     failed, attempted = doctest.testmod(import_module(f"fastmaxent.{name}"))

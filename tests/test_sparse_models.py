@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import (
@@ -106,6 +106,7 @@ def test_against_scikit_learn(classes, ratio, peer):
     st.booleans(),
     st.integers(1, 8),
 )
+@example("prox-gradient", 0, 3, 0, True, 1)
 def test_the_gap_is_a_bound(solver, seed, classes, ratio, uneven, max_iter):
     X, y = dataset(60, 5, classes, seed)
     factors = np.array([0, 0.5, 1, 2, 0]) if uneven else np.ones(5)

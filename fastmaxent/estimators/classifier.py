@@ -39,7 +39,8 @@ class Classifier(ClassifierMixin, Estimator):
 
         Parameters
         ----------
-        X : n_samples rows of features, in a form that the class describes.
+        X : n_samples rows of features
+            In a form that the class describes, or in blocks on disk or on Dask.
         y : array of shape (n_samples,) or (n_samples, n_classes)
             Class labels, or a count or probability for each class.
         sample_weight : array of shape (n_samples,), optional

@@ -21,11 +21,15 @@ class Dataset:
 
     Attributes
     ----------
-    X : a CSR matrix from SVMlight; otherwise `EncodedRows`, for `MaxEntClassifier`.
+    X
+        A CSR matrix from SVMlight; otherwise `EncodedRows`, for `MaxEntClassifier`.
         It is `Blocks` of those, as are y and groups, if the rows are on disk or on a cluster.
-    y : the labels; None if the file has none.
-    groups : each row's qid; None if the file has none.
-    layout : the format, and the reader's options that read another file in the same way.
+    y
+        The labels; None if the file has none.
+    groups
+        Each row's qid; None if the file has none.
+    layout
+        The format, and the reader's options that read another file in the same way.
     """
 
     X: Any

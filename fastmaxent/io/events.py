@@ -33,9 +33,11 @@ def read_events(
 
     Parameters
     ----------
-    values : ":" or "=", if a token that ends in this and a number is a feature with a value.
+    values
+        ":" or "=", if a token that ends in this and a number is a feature with a value.
         By default every token is a name.
-    path, skip_lines, n_threads, memory, scratch, client : as for `read_svmlight`.
+    path, skip_lines, n_threads, memory, scratch, client
+        As for `read_svmlight`.
     """
     reader = partial(EventReader, values=values, n_threads=n_threads)
     return Files(path, reader, skip_lines).read(memory, scratch, client)

@@ -37,17 +37,26 @@ def read_svmlight(
 
     Parameters
     ----------
-    path : a file, which may end in .gz, .bz2 or .xz; or "-" for standard input. A glob pattern
+    path
+        A file, which may end in .gz, .bz2 or .xz; or "-" for standard input. A glob pattern
         or a list gives the rows of several files.
-    first_index : the index of column 0. By default 0 if the file uses it, and otherwise 1. For a
+    first_index
+        The index of column 0. By default 0 if the file uses it, and otherwise 1. For a
         test file, pass this and `n_features` from the training file's `layout`.
-    n_features : the width of X; by default, just enough.
-    max_index : a larger index is refused, since a model has a weight for every column up to it.
-    skip_lines : how many lines to ignore at the top.
-    n_threads : the most threads.
-    memory : a budget, in bytes or as "4G". Rows that take over half of it are left on disk.
-    scratch : the folder for those; by default the system's temporary one.
-    client : a Dask client, whose workers then read a file each and keep its rows.
+    n_features
+        The width of X; by default, just enough.
+    max_index
+        A larger index is refused, since a model has a weight for every column up to it.
+    skip_lines
+        How many lines to ignore at the top.
+    n_threads
+        The most threads.
+    memory
+        A budget, in bytes or as "4G". Rows that take over half of it are left on disk.
+    scratch
+        The folder for those; by default the system's temporary one.
+    client
+        A Dask client, whose workers then read a file each and keep its rows.
     """
     options: dict[str, Any] = {"first_index": first_index, "max_index": max_index}
     reader = partial(SvmlightReader, n_features=n_features, n_threads=n_threads, **options)

@@ -33,14 +33,21 @@ def read_table(
 
     Parameters
     ----------
-    path : as for `read_svmlight`. It is Parquet if it ends in .parquet, and otherwise text with a
+    path
+        As for `read_svmlight`. It is Parquet if it ends in .parquet, and otherwise text with a
         header and commas, tabs, semicolons or bars between the cells.
-    label : the name of the column to predict.
-    categorical : columns to read as categories even if they hold numbers.
-    ignore : columns to leave out.
-    decimal : "." or ",", the decimal mark.
-    skip_lines : how many lines to ignore above the header.
-    memory, scratch, client : as for `read_svmlight`.
+    label
+        The name of the column to predict.
+    categorical
+        Columns to read as categories even if they hold numbers.
+    ignore
+        Columns to leave out.
+    decimal
+        "." or ",", the decimal mark.
+    skip_lines
+        How many lines to ignore above the header.
+    memory, scratch, client
+        As for `read_svmlight`.
     """
     reader = partial(
         TableReader, label=label, categorical=categorical, ignore=ignore, decimal=decimal

@@ -54,11 +54,16 @@ class Result:
 
     Attributes
     ----------
-    objective : F at the returned weights.
-    gap : (F − F*) / F; an upper bound if `certified`, and otherwise an estimate.
-    stop_reason : why the fit ended.
-    solver : the algorithm that took the last step.
-    trace : a record array with the fields of `Iteration`, and a row for each.
+    objective
+        F at the returned weights.
+    gap
+        (F − F*) / F; an upper bound if `certified`, and otherwise an estimate.
+    stop_reason
+        Why the fit ended.
+    solver
+        The algorithm that took the last step.
+    trace
+        A record array with the fields of `Iteration`, and a row for each.
     """
 
     objective: float
