@@ -73,7 +73,7 @@ def _race(name: str, task: Workload) -> Iterator[report.Line]:
 
 
 def _lbfgs_iterations(task: Workload, goal: float) -> int:
-    """Count the iterations of SciPy's L-BFGS-B, which dask-ml's lbfgs calls, without the cluster."""
+    """Count the iterations of SciPy's L-BFGS-B, which dask-ml's lbfgs calls, in this process."""
     problem = fm.core.Problem(task.X, task.y, C=task.C)
 
     def stop_at_goal(intermediate_result: Any) -> None:

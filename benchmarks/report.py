@@ -106,11 +106,22 @@ def publish(standings: Mapping[str, Standing]) -> None:
     figure.savefig(DOCS / "race.png", dpi=80)
 
 
-def publish_ratios(section: str, lines: Iterable[Line]) -> None:
-    """Print, and write into docs/, a table of (task, our seconds, a baseline, its seconds)."""
+def duration(seconds: float) -> str:
+    """Spell a time to three digits."""
+    unit, name = (1e-6, "µs") if seconds < 1e-3 else (1e-3, "ms") if seconds < 0.1 else (1, "s")
+    return f"{seconds / unit:.3g} {name}"
+
+
+def ratios(lines: Iterable[Line]) -> str:
+    """Lay out our times against baselines."""
     rows = [
-        [task, f"{ours:.3g} s", who, f"{theirs:.3g} s", f"**{theirs / ours:,.1f}x**"]
+        [task, duration(ours), who, duration(theirs), f"**{theirs / ours:,.1f}x**"]
         for task, ours, who, theirs in lines
     ]
-    print(text := table(["task", "fastmaxent", "against", "its time", "ratio"], rows))
+    return table(["task", "fastmaxent", "against", "its time", "ratio"], rows)
+
+
+def publish_ratios(section: str, lines: Iterable[Line]) -> None:
+    """Print those, and write them into docs/."""
+    print(text := ratios(lines))
     write_section(section, text)

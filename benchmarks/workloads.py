@@ -31,6 +31,7 @@ class Workload:
     X_test: Any = None
     y_test: np.ndarray | None = None
     l1_ratio: float = 0.0
+    weights: np.ndarray | None = None
 
 
 def _window(items: Sequence[str], at: int) -> list[str]:

@@ -1,6 +1,7 @@
 """The backend: a typed core for libraries that are built on this one. It needs no scikit-learn."""
 
 from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -42,7 +43,7 @@ class Problem:
 
     w is a flat float64 vector of `size` parameters, in the order that is fastest for X; `unpack`
     shows it as coefficients and intercepts. A problem never changes, and any number of threads may
-    use it at once. X must not change while the problem is in use.
+    use it at once. X is not copied, so it must not change either. A problem cannot be pickled.
 
     Parameters
     ----------
@@ -101,6 +102,7 @@ class Problem:
         else:
             self._groups = Groups(groups, n_rows)
             matrix, responses = self._groups.arrange(matrix, y, sample_weight, offset)
+        responses = deepcopy(responses)  # as they are checked only once
         C = _arranged.checked_strength(float(C) if penalty else 1.0, responses)
         self._shard = Block(matrix, responses).shard(bool(fit_intercept), C)
         self._objective = Objective(self._shard, penalty)

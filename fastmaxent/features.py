@@ -14,6 +14,11 @@ from ._kernels.encoding import Encoder
 from .arrays import Array, Floats
 from .data.blocks import Blocks
 
+NAMED_BLOCKS = (
+    "MaxEntClassifier takes blocks only from read_events or read_table. For blocks of numbers, or "
+    "a Dask collection, use LogisticRegression."
+)
+
 
 class Bucket(NamedTuple):
     """The values of a numeric feature from `low` up to, but not including, `high`."""
@@ -216,6 +221,8 @@ class Vocabulary:
 
 
 def _row_counts(rows: EncodedRows, counted: Any) -> Counter[Any]:
+    if not isinstance(rows, EncodedRows):
+        raise ValueError(NAMED_BLOCKS)
     seen = (rows.matrix[np.flatnonzero(counted)] if np.ndim(counted) else rows.matrix).tocsc()
     seen.sum_duplicates()
     return Counter(dict(zip(rows.features, np.diff(seen.indptr).tolist(), strict=True)))
@@ -233,6 +240,8 @@ def _transformed(rows: EncodedRows, vocabulary: Vocabulary) -> csr_array:
 def _encode(encoder: Encoder, rows: Any) -> csr_array:
     if isinstance(rows, Mapping | str) or not isinstance(rows, Iterable):
         raise ValueError(f"X must be an iterable of rows, not a {type(rows).__name__}. Try [X].")
+    if hasattr(type(rows), "to_delayed"):
+        raise ValueError(NAMED_BLOCKS)
     if hasattr(rows, "columns") and hasattr(rows, "to_dict"):
         rows = rows.to_dict("records")
     data, indices, indptr = encoder.encode(rows)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_array, issparse
 
-from ._kernels.links import softmax
+from ._kernels.links import class_probabilities, softmax
 from .arrays import Array, Floats
 from .data.pairs import pair_rows
 from .data.sparse import SparseMatrix
@@ -21,32 +21,37 @@ class LinearModel:
     """
 
     def __init__(self, coef: Any, intercept: Any, n_threads: int | None = None) -> None:
-        self.coef: Any = coef.tocsc() if issparse(coef) else np.asarray(coef, float)
+        self._dense = isinstance(coef, np.ndarray) or not issparse(coef)
+        self.coef: Any = np.asarray(coef, float) if self._dense else coef.tocsc()
         if self.coef.ndim != 2:
             raise ValueError(f"coef_ must have two dimensions, but its shape is {self.coef.shape}.")
         self.k, self.n_features = self.coef.shape
-        self.intercept = np.full(self.k, intercept, float)
-        self.n_threads = n_threads
+        self.intercept, self._workers = np.empty(self.k), Workers(n_threads)
+        self.intercept[:] = intercept
 
     def scores(self, X: Any, offset: Any = None) -> Floats:
         """Return each row's k scores."""
-        with Workers(self.n_threads) as workers:
-            matrix = as_matrix(X, workers)
-            if matrix.shape[1] != self.n_features:
-                raise ValueError(
-                    f"X has {matrix.shape[1]} features, but the model has {self.n_features}."
-                )
-            coef = self.coef
-            if issparse(coef) and isinstance(matrix, SparseMatrix):
-                scores = matrix.scores(coef.data, self.intercept, pair_rows(matrix, coef))
-                sound = bool(np.isfinite(matrix.data).all())  # as some reach no score
-            else:
-                table = coef.toarray().T if issparse(coef) else coef.T
-                scores, sound = matrix.scores(matrix.flatten(table), self.intercept), True
-        if not (sound and np.isfinite(scores).all()):  # any NaN or infinity reaches its row's
+        matrix, coef = as_matrix(X, self._workers), self.coef
+        if matrix.shape[1] != self.n_features:
+            raise ValueError(
+                f"X has {matrix.shape[1]} features, but the model has {self.n_features}."
+            )
+        if not isinstance(matrix, SparseMatrix):
+            weights = (coef if self._dense else coef.toarray()).ravel()
+            scores, sound = matrix.finite_scores(weights, self.intercept)
+        elif not self._dense:
+            scores, sound = matrix.finite_scores(coef.data, self.intercept, pair_rows(matrix, coef))
+            sound &= bool(np.isfinite(matrix.data).all())  # as some reach no score
+        elif coef.flags.f_contiguous or matrix.n_stored > self.n_features:
+            scores, sound = matrix.finite_scores(matrix.flatten(coef.T), self.intercept)
+        else:  # copy only the weights that are needed into the other order
+            n = matrix.n_stored
+            entries = SparseMatrix(matrix.data, np.arange(n), matrix.indptr, n, self._workers)
+            scores, sound = entries.finite_scores(coef.T[matrix.indices].ravel(), self.intercept)
+        if not sound:  # any NaN or infinity reaches its row's scores
             matrix.refuse_values()
-        if (offset := as_offset(offset, len(scores), self.k)) is not None:
-            scores += offset
+        if offset is not None:
+            scores += np.asarray(as_offset(offset, len(scores), self.k))
         return scores
 
     def class_scores(self, X: Any, offset: Any = None) -> Floats:
@@ -60,14 +65,14 @@ class LinearModel:
 
     def probabilities(self, X: Any, offset: Any = None, log: bool = False) -> Floats:
         """Return each row's class probabilities, or their logarithms."""
-        scores = self.class_scores(X, offset)
-        self.normalise(scores.ravel(), np.arange(0, scores.size + 1, scores.shape[1]), log)
-        return scores
+        scores = self.scores(X, offset)
+        out = scores if self.k > 1 and not log else np.empty((len(scores), max(self.k, 2)))
+        self._workers.map(partial(class_probabilities, scores, out, log), len(out), 50 * out.size)
+        return out
 
     def normalise(self, scores: Floats, starts: Array, log: bool) -> None:
         """Turn the scores of each run starts[g]:starts[g + 1] into probabilities, in place."""
-        with Workers(self.n_threads) as workers:
-            workers.map(partial(softmax, scores, starts, log), len(starts) - 1, 100 * len(scores))
+        self._workers.map(partial(softmax, scores, starts, log), len(starts) - 1, 100 * len(scores))
 
 
 def compact(coef: Any) -> Any:

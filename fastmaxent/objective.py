@@ -1,7 +1,7 @@
 """The function that solvers minimise: F(w) = Σ cost × cross-entropy + penalty."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -56,6 +56,16 @@ class Objective:
         shard = self.shard
         columns = shard.spread(np.arange(shard.n_columns))
         return np.unique(columns[shard.table(self.each(1.0))[:, 0] == 0])
+
+    def only_columns(self, columns: Array) -> tuple["Objective", Array]:
+        """Return the objective with other features' weights at zero, and the parameters left."""
+        shard, chosen = self.shard.local, np.zeros(self.shard.n_columns, bool)
+        chosen[columns], kept = True, np.ones(self.size, bool)
+        shard.table(kept)[:] = shard.spread(chosen)[:, None]
+        penalty = self.penalty
+        if penalty.strengths is not None:
+            penalty = replace(penalty, strengths=penalty.strengths[kept[: self.n_weights]])
+        return Objective(shard.only_columns(columns), penalty), np.flatnonzero(kept)
 
     def starting_point(self, proposed: Floats | None) -> Floats:
         """Return the best intercepts for zero weights, or the proposed parameters if better."""

@@ -12,6 +12,7 @@ from .arrays import Floats
 from .data.candidates import relative_to_chosen
 from .data.machine import require_memory
 from .data.matrix import LARGEST_VALUE, Matrix
+from .data.narrowing import Basis, narrowed
 from .data.pairs import observed_pairs
 from .data.responses import Responses
 from .data.sparse import SparseMatrix
@@ -61,7 +62,7 @@ class Problem:
             f"A model of {self.n_features:,} features and {responses.k:,} outputs",
             "Use fewer features.",
         )
-        self._basis: Any = None
+        self._basis: Basis | None = None
         self.shift: Floats | None = None
         self._arrange(matrix, responses, raw)
         self._observe(responses)
@@ -72,8 +73,8 @@ class Problem:
         """Choose the solvers' columns."""
         source, grouped = matrix.checked(), responses.starts is not None
         self._source = source if self.observed_only else None
-        fold = self.penalty.is_ridge and not (raw or self.observed_only or grouped)
-        self.matrix, self._basis = source.narrowed(fold)
+        merge = self.penalty.is_ridge and not (raw or self.observed_only or grouped)
+        self.matrix, self._basis = narrowed(source, merge)
         if self.intercept and not raw:
             self.matrix, self.shift = self.matrix.centred(np.flatnonzero(responses.weights))
         elif grouped and not raw:
@@ -90,7 +91,7 @@ class Problem:
             pairs = self._observed_pairs()
             if not pairs.nnz:
                 raise ValueError("No feature has a value other than zero, so no pair is observed.")
-            self._pairs = pairs if self._basis is None else pairs[self._basis.indices]
+            self._pairs = pairs if self._basis is None else pairs[self._basis.columns]
 
     def _observed_pairs(self) -> csr_array:
         assert isinstance(self._source, SparseMatrix)
@@ -116,7 +117,7 @@ class Problem:
         C = checked_strength(C if self.penalty else 1.0, self.responses)
         shard, penalty = self._sums(C), self.penalty if self.penalty else Penalty(0.0)
         if (by_column := penalty.strengths) is not None:
-            by_column = by_column if self._basis is None else by_column[self._basis.indices]
+            by_column = by_column if self._basis is None else by_column[self._basis.columns]
             strengths = np.empty(shard.n_weights)
             shard.table(strengths)[:] = shard.spread(by_column)[:, None]
             penalty = replace(penalty, strengths=strengths)
@@ -129,7 +130,7 @@ class Problem:
         """Turn coefficients of shape (outputs, features) and intercepts into solver parameters."""
         table = coef[self._outputs].T
         if self._basis is not None:
-            table = self._basis @ table
+            table = self._basis.project(table)
         if self._pairs is None:
             weights = self.matrix.flatten(table.toarray() if issparse(table) else table)
         else:
@@ -148,7 +149,7 @@ class Problem:
         b = w[n_weights:] - self._shifted_scores(table) if self.intercept else np.zeros(k)
         intercept[self._outputs] = b - b.mean() if k > 1 else b
         if self._basis is not None:
-            table = self._basis.T @ table
+            table = self._basis.expand(table)
         if k < self.n_outputs:
             table = table @ csr_array(
                 (np.ones(k), self._outputs, np.arange(k + 1)), (k, self.n_outputs)
@@ -165,7 +166,7 @@ class Problem:
 
     def _describe(self, column: int) -> str:
         """Name a column of a matrix that was not folded."""
-        return self._name_of(column if self._basis is None else int(self._basis.indices[column]))
+        return self._name_of(column if self._basis is None else int(self._basis.columns[column]))
 
     def _check_not_tiny(self) -> None:
         """Refuse a column whose squares underflow: with no penalty it matters as much as any."""

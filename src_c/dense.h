@@ -109,11 +109,17 @@ ROUTINE void tile_scatter(const fm_tile *tile, const double *r, ptrdiff_t k, dou
 ROUTINE void tile_range(const fm_tile *tile, double *low, double *high)
 {
     fm_tile x = *tile;
-    for (ptrdiff_t row = 0; row < x.rows; row++)
+    for (ptrdiff_t first = 0; first < x.rows; first += 4)
         EACH_VECTOR(x.columns, {
-            vec v = entries(x, row, i, lanes) - load(x.shift + i, lanes);
             vec least = load(low + i, lanes), most = load(high + i, lanes);
-            store(low + i, WHERE((v < least) | (v != v), v, least), lanes);
-            store(high + i, WHERE((v > most) | (v != v), v, most), lanes);
+            vec shift = load(x.shift + i, lanes), nans = splat(0);
+            for (ptrdiff_t row = first; row < first + 4 && row < x.rows; row++) {
+                fm_prefetch(address(x, row + 8, i), 3);
+                vec v = entries(x, row, i, lanes) - shift;
+                least = WHERE(v < least, v, least), most = larger(v, most);
+                nans = WHERE(v != v, v, nans);
+            }
+            store(low + i, least + nans, lanes);
+            store(high + i, most + nans, lanes);
         });
 }

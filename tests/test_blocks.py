@@ -38,7 +38,7 @@ def test_each_solver_reaches_the_optimum(solver, classes, make, width):
     assert model.result_.certified
     assert true_gap(model, X, y) <= model.result_.gap + 1e-14 <= 1e-6
     assert_array_equal(model.predict(cut(make(X), [50])), model.predict(X))
-    assert model.score(cut(make(X), [50]), cut(y)) == model.score(X, y)
+    assert model.score(cut(make(X), [50]), cut(y, [50])) == pytest.approx(model.score(X, y))
 
 
 @pytest.mark.parametrize("solver", ["dual", "lbfgs", "newton-cg", "gis"])
@@ -107,6 +107,8 @@ def test_candidates():
         assert_allclose(model.coef_, candidate_optimum(F, y, groups, 1)[1], atol=1e-7)
     p = model.predict_proba(cut(F, cuts), cut(groups, cuts))
     assert_allclose(p, model.predict_proba(F, groups))
+    score = model.score(cut(F, cuts), cut(y, cuts), cut(groups, cuts))
+    assert score == pytest.approx(model.score(F, y, groups))
     cuts = [np.flatnonzero(groups[1:] == groups[:-1])[5] + 1]
     with pytest.raises(ValueError, match=f"example {groups[cuts[0]]} has rows in two blocks"):
         model.fit(cut(F, cuts), cut(y, cuts), cut(groups, cuts))

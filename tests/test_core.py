@@ -66,6 +66,13 @@ def test_sums_match_their_definitions(layout, classes):
     assert_array_equal(problem.hessian(w) @ v, out)
 
 
+def test_later_changes_to_the_labels_do_not_reach_a_problem():
+    (X, y), weights = dataset(), np.ones(120)
+    problem = core.Problem(X, labels := y.astype(np.int32), sample_weight=weights)
+    labels[:], weights[:] = 10**6, 7
+    assert problem.value_and_gradient(np.zeros(27))[0] == pytest.approx(120 * np.log(3))
+
+
 def test_candidates_in_any_order():
     (F, y, groups), rng = choices(), np.random.default_rng(0)
     order, offset, w = rng.permutation(len(y)), rng.normal(size=len(y)), rng.normal(size=4)

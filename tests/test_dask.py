@@ -62,7 +62,7 @@ class TestOnProcesses:
             assert isinstance(result, da.Array)
             assert result.shape == method(X).shape
             assert_allclose(result.compute(), method(X), atol=1e-14)
-        assert model.score(lazy(X), lazy(labels)) == model.score(X, labels)
+        assert model.score(lazy(X), labels.astype(object)) == pytest.approx(model.score(X, labels))
 
     def test_the_same_bits_however_the_weights_travel(self, client, monkeypatch):
         inline = fm.LogisticRegression().fit(lazy(X), y)
@@ -86,6 +86,9 @@ class TestOnProcesses:
         model = fm.LogisticRegression().fit(frame[[*"abcdefghi"]], frame.y)
         assert true_gap(model, X, y) <= 1e-6
         assert model.predict_proba(frame[[*"abcdefghi"]]).compute().shape == (120, 3)
+        assert model.score(frame[[*"abcdefghi"]], frame.y) == pytest.approx(
+            model.score(frame[[*"abcdefghi"]].compute(), y)
+        )
         with pytest.raises(ValueError, match="same order"):
             model.predict(frame[[*"bacdefghi"]])
 
@@ -111,6 +114,16 @@ class TestOnProcesses:
             fm.LogisticRegression().fit(lazy(X), y[1:])
         with pytest.raises(ValueError, match="In block 2: X contains infinity at row 0"):
             fm.LogisticRegression().fit(lazy(np.where(X[30].max() == X, np.inf, X)), y)
+
+    def test_lazy_predictions_are_of_the_model_as_it_was(self, client):
+        model = fm.LogisticRegression().fit(X, y)
+        expected, later = model.predict_proba(X), model.predict_proba(lazy(X))
+        model.coef_[:], model.intercept_[:] = 0, 0
+        assert_allclose(later.compute(), expected)
+        with pytest.raises(ValueError, match="In block 2: X contains NaN at row 0"):
+            model.predict(lazy(np.where(X[30].max() == X, np.nan, X))).compute()
+        with pytest.raises(ValueError, match="takes blocks only from read_events"):
+            fm.MaxEntClassifier().fit(lazy(X), y)
 
     def test_the_command_has_workers_read_the_files(self, client, tmp_path, monkeypatch, capsys):
         monkeypatch.chdir(tmp_path)
@@ -153,6 +166,14 @@ def test_a_worker_joins_and_the_others_leave():
         model = fm.LogisticRegression(solver="lbfgs").fit(lazy(X), y, callback=replace_workers)
         assert model.n_iter_ > 4
         assert true_gap(model, X, y) <= 1e-6
+
+
+def test_blocks_that_are_gone_for_good():
+    with local_cluster(processes=False, protocol="tcp") as client:
+        futures = client.scatter([X, y], hash=False)
+        client.cancel(futures)
+        with pytest.raises(ConnectionError, match="was lost"):
+            cluster.OnCluster(client, futures).total(len)
 
 
 def test_with_no_client_blocks_are_computed_here():

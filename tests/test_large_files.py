@@ -91,7 +91,7 @@ def test_the_command_gives_one_model_for_any_budget(options, capsys):
     whole = train(f"all.svm m --tol 1e-10 {options}")
     os.mkdir("scratch")
     model = train(f"part*.svm m --memory 64K --scratch scratch --tol 1e-10 {options}")
-    assert " blocks." in capsys.readouterr().err
+    assert "in blocks" in capsys.readouterr().err
     assert_allclose(model.coef_, whole.coef_, atol=1e-5)
     assert model.layout_ == whole.layout_
     assert not os.listdir("scratch")

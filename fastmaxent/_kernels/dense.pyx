@@ -22,7 +22,7 @@ cdef class DenseRows(Rows):
         self.n_rows, self.n_columns = array.shape
         self.data = array.reshape(-1).view(np.uint8)
         self.item = array.itemsize
-        self.shift = shift
+        self.shift, self.by_output = shift, True
         self.tile = min(max(32, 4096 // self.n_columns // 4 * 4), 256)
 
     cdef inline fm_tile part(
@@ -50,7 +50,13 @@ cdef class DenseRows(Rows):
         bint squared, Py_ssize_t low, Py_ssize_t high,
     ) noexcept nogil:
         cdef fm_tile x = self.part(first, count, low, high)
-        simd.tile_scatter(&x, r, k, g + low, squared)
+        cdef Py_ssize_t c
+        if count > 1:
+            simd.tile_scatter(&x, r, k, g + low, squared)
+            return
+        for c in range(k):
+            if r[c] != 0:
+                simd.tile_scatter(&x, r + c, 1, g + c * self.n_columns + low, squared)
 
     cdef void announce(
         self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k

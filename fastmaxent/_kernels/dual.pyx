@@ -18,6 +18,8 @@ from ..arrays import aligned_zeros
 
 # A Newton step in v shorter than this ends a row's solve; its error is a tenth of its length.
 cdef double SHORT_STEP = 0.2
+# Moves that together are under this share of a row's largest need not be made; at most 1.
+cdef double SMALL_MOVE = 0.3
 cdef int MOST_STEPS = 50
 cdef double GOLDEN_RATIO = 0.6180339887498949
 
@@ -93,9 +95,25 @@ cdef inline void binary_step(
     errors[0], z[0] = sign * (a - least), sign * (a - before)
 
 
+cdef inline void drop_small_moves(
+    double* moves, double* after, const double* before, Py_ssize_t k
+) noexcept nogil:
+    """Leave the classes that hardly move as they were. The greatest gainer makes up for them."""
+    cdef Py_ssize_t c, gainer = 0
+    cdef double dropped = 0, least
+    for c in range(k):
+        gainer = c if moves[c] > moves[gainer] else gainer
+    least = SMALL_MOVE * moves[gainer] / k
+    for c in range(k):
+        if fabs(moves[c]) < least:
+            dropped, moves[c], after[c] = dropped + moves[c], 0, before[c]
+    moves[gainer] += dropped
+    after[gainer] += dropped
+
+
 cdef inline void multinomial_step(
     Row* row, const double* y, Py_ssize_t label, const double* q, Py_ssize_t k, double* z,
-    double* errors, double* scratch,
+    double* errors, double* scratch, bint thrifty,
 ) noexcept nogil:
     """Solve one row, and replace its scores by the change in its errors.
 
@@ -128,6 +146,9 @@ cdef inline void multinomial_step(
         p[label] = -rest / (1 + rest) if z[label] == top else p[label] - 1
     for c in range(k):
         z[c] = p[c] - errors[c]
+    if thrifty:
+        drop_small_moves(z, p, errors, k)
+    for c in range(k):
         errors[c] = p[c]
     after = (1 - own) - errors[label]
     row.loss = after * (1 + after)
@@ -181,7 +202,9 @@ def sweep(
             if k == 1:
                 binary_step(&rows[i], label if hard else y[0], q[0], z, &errors[i, 0])
             else:
-                multinomial_step(&rows[i], y, label, q, k, z, &errors[i, 0], &scratch[0])
+                multinomial_step(
+                    &rows[i], y, label, q, k, z, &errors[i, 0], &scratch[0], X.by_output
+                )
             for c in range(k):
                 z[c] *= -reach
                 b[c] += bias[c] * z[c]

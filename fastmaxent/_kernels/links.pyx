@@ -242,6 +242,34 @@ def softmax(
                     z[i] = (z[i] - top) - rest
 
 
+def class_probabilities(
+    const double[:, ::1] z, double[:, ::1] out, bint log, Py_ssize_t first, Py_ssize_t last
+):
+    """Turn those rows' scores into probabilities, or their logs. One score gives two classes."""
+    cdef Py_ssize_t i, c, count, likelier, k = z.shape[1]
+    cdef double[MOST_ROWS] odds
+    cdef double top, rest
+    with nogil:
+        while k == 1 and first < last:
+            count = min(<Py_ssize_t>MOST_ROWS, last - first)
+            for i in range(count):
+                odds[i] = -fabs(z[first + i, 0])
+            simd.exp(odds, count)
+            if log:
+                simd.log1p(odds, count)
+            for i in range(count):
+                likelier, top = z[first + i, 0] > 0, -odds[i] if log else 1 / (1 + odds[i])
+                out[first + i, likelier] = top
+                out[first + i, 1 - likelier] = top - fabs(z[first + i, 0]) if log else top * odds[i]
+            first += count
+        for i in range(first, last):
+            rest = simd.softmax(&z[i, 0], k, &out[i, 0], &top)
+            if log:
+                rest = log1p(rest)
+                for c in range(k):
+                    out[i, c] = (z[i, c] - top) - rest
+
+
 def log_sum_exp(const double[:, ::1] z, double[::1] out, Py_ssize_t first, Py_ssize_t last):
     """Set out[first:last] to the log of the sum of the exponentials of those rows."""
     cdef Py_ssize_t i, c, k = z.shape[1]

@@ -1,5 +1,6 @@
 """The fused pass over the rows: score, link and scatter, a tile at a time while it is in cache."""
 
+from libc.math cimport isfinite
 from libc.string cimport memcpy, memset
 
 from .links cimport MOST_ROWS, Link
@@ -26,14 +27,17 @@ def score(
     Rows X, const double[::1] w, const double[::1] b, double[:, ::1] out,
     Py_ssize_t first, Py_ssize_t last,
 ):
-    """Set out[first:last] to X w + b."""
+    """Set out[first:last] to X w + b. Return 0, or NaN if any of those is not finite."""
     cdef Py_ssize_t count, k = out.shape[1]
+    cdef double total = 0
     with nogil:
         while first < last:
             count = min(X.tile, last - first)
             X.score(first, count, &w[0], k, &out[first, 0])
             add_to_rows(&b[0], k, count, &out[first, 0])
+            total += zero_if_finite(&out[first, 0], count * k)
             first += count
+    return total
 
 
 def fused(
@@ -94,6 +98,14 @@ def fused(
             if g is not None:
                 X.scatter(first, count, z, k, &g[0], stage == VARIANCE, low, high)
             first += count
+    return total
+
+
+cdef double zero_if_finite(const double* z, Py_ssize_t n) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t i
+    for i in range(0 if isfinite(simd.dot(z, z, n)) else n):
+        total += 0 * z[i]
     return total
 
 

@@ -2,6 +2,8 @@ cdef class Rows:
     cdef readonly Py_ssize_t n_rows, n_columns
     # How many rows a pass should take through score, link and scatter together.
     cdef Py_ssize_t tile
+    # Whether scattering one row costs nothing for an output of zero.
+    cdef bint by_output
 
     cdef void score(
         self, Py_ssize_t first, Py_ssize_t count, const double* w, Py_ssize_t k, double* z

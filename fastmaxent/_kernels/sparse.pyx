@@ -1,6 +1,6 @@
 """Compressed sparse row storage. Weights have shape (columns, k)."""
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport fabs
 
 from .rows cimport LOOKAHEAD
 from .simd cimport FM_FLOAT64, prefetch, prefetch_bytes, simd
@@ -110,41 +110,6 @@ cdef class SparseRows(Rows):
                 for t in range(x.length):
                     seen[index_at(x, t)] = False
         return found
-
-    def fold(self, const int32_t[::1] places, Py_ssize_t n_shared, folded, basis):
-        """Fill `folded` with these rows, each column j moved to places[j], and `basis` to match.
-
-        Row i's entries with no place become one, their norm, in column n_shared + i. That row of
-        `basis` gets those entries over their norm. Both are (data, indices, indptr).
-        """
-        cdef double[::1] data = folded[0], shares = basis[0]
-        cdef int32_t[::1] indices = folded[1], members = basis[1]
-        cdef int32_t[::1] starts = folded[2], member_starts = basis[2]
-        cdef int32_t[::1] found = np.empty(self.n_columns, np.int32)
-        cdef int32_t[::1] order = np.empty(self.n_columns, np.int32)
-        cdef Py_ssize_t i, t, kept, at = 0, member = n_shared
-        cdef fm_row x
-        cdef double norm
-        with nogil:
-            for i in range(self.n_rows):
-                # Short loops, so that cache misses overlap and no branch depends on the data.
-                x, kept = self.row(i), 0
-                for t in range(x.length):
-                    found[t] = places[index_at(x, t)]
-                for t in range(x.length):
-                    order[kept + (found[t] < 0) * (x.length - 1 - t)] = t
-                    kept += found[t] >= 0
-                for t in range(kept):
-                    indices[at + t], data[at + t] = found[order[t]], value_at(x, order[t])
-                for t in range(x.length - kept):
-                    members[member + t] = index_at(x, order[kept + t])
-                    shares[member + t] = value_at(x, order[kept + t])
-                norm = sqrt(simd.dot(&shares[member], &shares[member], x.length - kept))
-                for t in range(x.length - kept):
-                    shares[member + t] *= 1 / norm if norm else 0
-                indices[at + kept], data[at + kept] = n_shared + i, norm
-                at, member = at + kept + 1, member + x.length - kept
-                starts[i + 1], member_starts[n_shared + i + 1] = at, member
 
     def squared_norms(self, double[::1] out, Py_ssize_t first, Py_ssize_t last):
         """Set out[first:last] to those rows' squared norms."""

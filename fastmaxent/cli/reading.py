@@ -44,18 +44,17 @@ def training_data(args: Namespace, stack: ExitStack) -> Dataset:
         reader = partial(_training_reader, args, shows_bars(args))
         budget = memory() if args.memory is None else args.memory
         return Files(args.data, reader, args.skip_lines).read(budget, args.scratch)
-    if args.memory or args.scratch:
-        raise ValueError(
-            "With --scheduler the workers hold DATA, so --memory and --scratch do not apply."
-        )
     require("distributed", "dask")
     from distributed import Client
 
-    client = stack.enter_context(Client(args.scheduler, timeout=_SECONDS_TO_CONNECT))
+    try:
+        client = stack.enter_context(Client(args.scheduler, timeout=_SECONDS_TO_CONNECT))
+    except ValueError:
+        raise ValueError(f"--scheduler {args.scheduler} is not like tcp://host:8786.") from None
     if not client.nthreads():
         note(args, f"Waiting for a worker to join {args.scheduler}.")
     reader = partial(_training_reader, args, False)
-    return Files(args.data, reader, args.skip_lines).read(client=client)
+    return Files(args.data, reader, args.skip_lines).read(args.memory, args.scratch, client)
 
 
 def _training_reader(args: Namespace, bar: bool, source: Source) -> Reader:

@@ -39,7 +39,7 @@ class Task(ExitStack):
         n_rows, n_entries = total(self._X, _sizes)
         self._width = 0 if self._named else layout["n_features"]
         features = "" if self._named else f" and {self._width:,} features"
-        blocks = f", in {len(self._X):,} blocks" if isinstance(self._X, Blocks) else ""
+        blocks = f", in blocks ({len(self._X):,})" if isinstance(self._X, Blocks) else ""
         note(args, f"Read {n_rows:,} rows{features} as {layout['format']}{blocks}.")
         if self._named:
             _check_shared(self._labels(), n_rows)

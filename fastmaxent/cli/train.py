@@ -5,6 +5,8 @@ from argparse import Namespace
 from time import monotonic
 from typing import Any
 
+from ..data.blocks import Held
+from ..data.disk import OnDisk
 from ..io import model_file
 from ..io.container import is_model
 from ..model import LinearModel
@@ -69,13 +71,14 @@ class _HeldOut:
 
     def __init__(self, task: Task, args: Namespace) -> None:
         self._task, self._args, self._classes = task, args, task.classes()
-        self._batches = list(task.encoding().batches(args.held_out, args, labelled=True))
+        batches = task.encoding().batches(args.held_out, args, labelled=True)
+        self._batches = Held(batches) if args.memory is None else OnDisk(batches, args.scratch)
         self.history: list[dict[str, Any]] = []
 
     def __call__(self, progress: Progress) -> None:
         coef, intercept = progress.weights()
         model = LinearModel(self._task.widened(coef), intercept, self._args.threads)
-        measured = measure(model, self._classes, self._batches)
+        measured = measure(model, self._classes, self._batches.one_by_one())
         loss, accuracy = measured["log_loss"], measured["accuracy"]
         self.history.append(
             {"iteration": progress.iteration, "log_loss": loss, "accuracy": accuracy}

@@ -24,7 +24,7 @@ class Blocks(ABC):
     """The blocks of a data set that was not read into one array. `fit` and `predict` take them.
 
     A function is called as function(block, *arguments). An argument that is itself Blocks gives
-    its matching block. A block or a result that is None is passed over.
+    its matching block. A result that is None is passed over, now and in later calls.
     """
 
     # Whether functions run in this process and in turn, so that they may change their arguments.
@@ -49,6 +49,9 @@ class Blocks(ABC):
     def workers(self, own: Workers) -> Workers:
         """Return the threads for one block's work, given those of this process."""
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.concatenate(self.gather(np.array), dtype=dtype)
+
     def gather(self, function: Function, *arguments: Any) -> list[Any]:
         """List the function's results."""
         return self.total(partial(_listed, function), *arguments) or []
@@ -65,17 +68,18 @@ class Held(Blocks):
     def __len__(self) -> int:
         return len(self._items)
 
-    def __getitem__(self, number: int) -> Any:
+    def _open(self, number: int) -> Any:
         return self._items[number]
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.concatenate(self.gather(np.array), dtype=dtype)
 
     def map(self, function: Function, *arguments: Any) -> Blocks:
         return Held(self._results(range(len(self)), function, arguments))
 
     def total(self, function: Function, *arguments: Any, combine: Combine = add) -> Any:
         return self.total_in_order(range(len(self)), function, arguments, combine)
+
+    def one_by_one(self) -> Iterator[Any]:
+        """Yield the blocks."""
+        return map(self._open, range(len(self)))
 
     def total_in_order(
         self, order: Sequence[int], function: Function, arguments: Sequence[Any], combine: Combine
@@ -96,7 +100,7 @@ class Held(Blocks):
             yield call(function, number, *self._inputs(number, arguments))
 
     def _inputs(self, number: int, arguments: Sequence[Any]) -> list[Any]:
-        return [a[number] if isinstance(a, Held) else a for a in (self, *arguments)]
+        return [a._open(number) if isinstance(a, Held) else a for a in (self, *arguments)]
 
 
 def call(function: Function, number: int, block: Any, *arguments: Any) -> Any:

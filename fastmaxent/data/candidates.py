@@ -89,7 +89,7 @@ def disjoint_union(*names: Array) -> Array:
     for name in joined[1:][joined[1:] == joined[:-1]][:1].tolist():
         raise ValueError(
             f"The example {name!r} has rows in two blocks or files. Give each example a name of "
-            "its own, and keep its rows together."
+            "its own, and sort the rows by it."
         )
     return joined
 

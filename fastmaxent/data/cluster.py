@@ -5,6 +5,7 @@ dead worker held, and may hand blocks to a new one.
 """
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -57,7 +58,7 @@ class OnCluster(Blocks):
 
     def map(self, function: Function, *arguments: Any) -> Blocks:
         graph, keys = self._tasks("block", function, arguments)
-        with _large_graphs():
+        with talking_to_dask():
             return OnCluster(self.client, self.client.get(graph, keys, sync=False))
 
     def total(self, function: Function, *arguments: Any, combine: Combine = add) -> Any:
@@ -67,7 +68,7 @@ class OnCluster(Blocks):
             keys = _new_keys("sum", len(groups))
             for key, group in zip(keys, groups, strict=True):
                 graph[key] = Task(key, _combine, combine, *map(TaskRef, group))
-        with _large_graphs():
+        with talking_to_dask():
             return self.client.get(graph, keys[0])
 
     def duration(self, work: float, n_doubles: float) -> float:
@@ -105,7 +106,20 @@ def _combine(combine: Combine, *results: Any) -> Any:
 
 
 @contextmanager
-def _large_graphs() -> Iterator[None]:
-    """Keep Dask from advising `scatter`: weights travel in tasks so that they cannot be lost."""
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": 2**62}):
-        yield
+def talking_to_dask() -> Iterator[None]:
+    """Report a lost cluster as an OSError, and keep Dask from advising `scatter`.
+
+    Weights travel in tasks so that they cannot be lost.
+    """
+    from distributed import KilledWorker
+
+    try:
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": 2**62}):
+            yield
+    except KilledWorker as error:
+        raise OSError(
+            "Each worker that took one block died, perhaps for lack of memory. Use smaller blocks."
+        ) from error
+    except CancelledError as error:
+        reason = str(error).partition("\n")[0]
+        raise ConnectionError(f"The cluster or a block on it was lost: {reason}") from error

@@ -12,9 +12,6 @@ from .matrix import LARGEST_VALUE, Matrix, spread_over
 from .sparse import SparseMatrix
 from .threads import Workers
 
-# Rotating n rows takes as long as about n / 4 passes over them.
-_MOST_ROWS_TO_ROTATE = 500
-
 
 class DenseMatrix(Matrix):
     """A C-contiguous float array. Kernels subtract `shift` as they read, so it needs no copy."""
@@ -77,14 +74,6 @@ class DenseMatrix(Matrix):
 
     def minus_rows(self, rows: Array) -> Self:
         return type(self)(np.subtract(self.array, self.array[rows], dtype=float), self.workers)
-
-    def narrowed(self, fold: bool) -> tuple[Self, Any]:
-        """Rotate a few wide rows into their span, where a uniform L2 penalty keeps the weights."""
-        n, d = self.shape
-        if not (fold and 2 * n <= d and n <= _MOST_ROWS_TO_ROTATE):
-            return self, None
-        basis, triangle = np.linalg.qr(self.array.T.astype(float, copy=False))
-        return type(self)(np.ascontiguousarray(triangle.T), self.workers), basis.T
 
     def checked(self) -> Self:
         if not np.abs(self._extremes).max() <= LARGEST_VALUE:

@@ -124,13 +124,13 @@ class OnDisk(Held):
         self._scratch = _Scratch(gettempdir() if folder is None else os.fspath(folder))
         super().__init__(map(self._store, blocks))
 
-    def __getitem__(self, number: int) -> Any:
+    def _open(self, number: int) -> Any:
         return _Unpacker(self._items[number]).load()
 
     def map(self, function: Function, *arguments: Any) -> Blocks:
         # Arguments are stored first, so that results which hold them share one copy.
         shared = OnDisk([[a for a in arguments if not isinstance(a, Held)]], self._scratch.folder)
-        others = iter(shared[0])
+        others = iter(shared._open(0))
         opened: Sequence[Any] = [a if isinstance(a, Held) else next(others) for a in arguments]
         return OnDisk(self._results(range(len(self)), function, opened), self._scratch.folder)
 

@@ -1,6 +1,7 @@
 """Dask's arrays and DataFrames as blocks of rows."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import dask
@@ -9,9 +10,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..extras import require
-from .blocks import Blocks, Held
+from .blocks import Blocks, Held, call
 from .candidates import disjoint_union
 from .cluster import OnCluster
+from .labels import as_label_array
 
 
 def to_blocks(X: Any, columns: Mapping[str, Any]) -> tuple[Blocks, dict[str, Blocks]]:
@@ -44,7 +46,8 @@ def map_lazily(
     X, aligned = _aligned(X, columns)
     groups = aligned["groups"].to_delayed().tolist() if "groups" in aligned else []
     checked = dask.delayed(_check_groups)([dask.delayed(np.unique)(part) for part in groups])
-    inputs = [dask.delayed(function, traverse=False), None, checked, None, X, "ij"]
+    inputs = [dask.delayed(function, traverse=False), None, checked, None]
+    inputs += [da.arange(X.numblocks[0], chunks=1), "i", X, "ij"]
     for array in aligned.values():
         inputs += [array, "ik"[: array.ndim]]
     return da.blockwise(
@@ -53,6 +56,7 @@ def map_lazily(
         *inputs,
         new_axes=dict(zip("c", empty.shape[1:], strict=False)),
         align_arrays=False,
+        adjust_chunks={"i": X.chunks[0]},
         meta=empty,
         names=list(aligned),
         empty=empty,
@@ -65,8 +69,9 @@ def _check_groups(names: list[Array]) -> None:
 
 
 def _apply(function: Any, _: None, *blocks: Any, names: list[str], empty: Array) -> Array:
-    X, *others = (block[0] if isinstance(block, list) else block for block in blocks)
-    return function(X, **dict(zip(names, others, strict=True))) if X.shape[0] else empty
+    number, X, *others = (block[0] if isinstance(block, list) else block for block in blocks)
+    predict = partial(function, **dict(zip(names, others, strict=True)))
+    return call(predict, int(number[0]), X) if X.shape[0] else empty
 
 
 def _aligned(X: Any, columns: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
@@ -75,6 +80,8 @@ def _aligned(X: Any, columns: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     if X.ndim != 2:
         raise ValueError(f"X must have two dimensions, but its shape is {X.shape}.")
     given = {name: _as_array(values) for name, values in columns.items()}
+    for name in (name for name, array in given.items() if not array.ndim):
+        raise ValueError(f"{name} must have an entry for each row of X.")
     lengths_unknown = [np.isnan(array.shape[0]) for array in (X, *given.values())]
     if all(lengths_unknown) and {a.numblocks[0] for a in given.values()} <= {X.numblocks[0]}:
         rows = {}  # they come from one DataFrame; the blocks' lengths are compared later
@@ -92,7 +99,9 @@ def _aligned(X: Any, columns: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
 
 
 def _as_array(values: Any) -> Any:
-    return values.to_dask_array() if hasattr(values, "to_dask_array") else da.asarray(values)
+    if not dask.is_dask_collection(values):
+        return da.from_array(as_label_array(values), chunks=-1)
+    return values.to_dask_array() if hasattr(values, "to_dask_array") else values
 
 
 def _measured(array: Any) -> Any:

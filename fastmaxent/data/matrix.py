@@ -103,13 +103,6 @@ class Matrix(ABC):
         shift = None if rows is None else self.typical_values(rows)
         return self if shift is None else self.minus(shift), shift
 
-    def narrowed(self, fold: bool) -> tuple[Self, Any]:
-        """Return X @ basis.T and the basis, or X and None, whichever solvers will find cheaper.
-
-        With `fold`, columns may be merged in ways that only a uniform L2 penalty allows.
-        """
-        return self, None
-
     def first_negative_column(self) -> int | None:
         """Find a column with a negative value."""
         negative = np.flatnonzero(self.extremes()[0] < 0)
@@ -138,10 +131,15 @@ class Matrix(ABC):
 
     def scores(self, weights: Floats, intercept: Floats, rows: Rows | None = None) -> Floats:
         """Return X w + b, with a column for each intercept. `rows` gives w another order."""
+        return self.finite_scores(weights, intercept, rows)[0]
+
+    def finite_scores(
+        self, weights: Floats, intercept: Floats, rows: Rows | None = None
+    ) -> tuple[Floats, bool]:
+        """Return `scores`, and whether all are finite."""
         out = np.empty((self.shape[0], len(intercept)))
         kernel = partial(passes.score, rows or self.rows, weights, intercept, out)
-        self.workers.map(kernel, len(out), self.work(len(intercept)))
-        return out
+        return out, self.workers.map(kernel, len(out), self.work(len(intercept))) == 0
 
     def times(self, table: Floats) -> Floats:
         """Return X times a (features, k) array."""

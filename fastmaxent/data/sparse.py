@@ -45,7 +45,11 @@ class SparseMatrix(Matrix):
 
     @cached_property
     def values(self) -> csr_array:
-        return csr_array((self.data, self.indices, self.indptr), shape=self.shape)
+        narrow = (
+            self.indices.dtype == np.int32 and self.n_stored < 2**31
+        )  # or SciPy would copy them
+        indptr = self.indptr.astype(np.int32, copy=False) if narrow else self.indptr
+        return csr_array((self.data, self.indices, indptr), shape=self.shape)
 
     def table(self, weights: Floats, k: int) -> Floats:
         return weights.reshape(-1, k)
@@ -137,64 +141,24 @@ class SparseMatrix(Matrix):
             return self.like(summed)
         return self.like(self.values, ones=True) if least == most else self
 
-    def narrowed(self, fold: bool) -> tuple[Self, csr_array | None]:
-        return (fold and self._folded()) or self._without_empty_columns()
-
-    def _without_empty_columns(self) -> tuple[Self, csr_array | None]:
-        """Renumber the columns if most are empty, so that solvers hold no weights for those."""
-        used = self.counts > 0
-        used[0] = True  # a matrix needs a column
-        width = int(used.sum())
-        if 2 * width >= self.shape[1]:
-            return self, None
-        columns = np.flatnonzero(used)
-        places = np.zeros(self.shape[1], self.indices.dtype)
-        places[columns] = np.arange(width)
-        narrow = type(self)(
-            self.data, places[self.indices], self.indptr, width, self.workers, self.ones
-        )
-        return narrow, csr_array(
-            (np.ones(width), columns, np.arange(width + 1)), (width, self.shape[1])
-        )
-
-    def _folded(self) -> tuple[Self, csr_array] | None:
-        """Merge the columns that only one row has, row by row, if that leaves under half of them.
-
-        Under an L2 penalty such columns' weights are proportional to their values, so one column
-        holding their norm does the same at the same penalty. Most n-grams are of this kind.
-        """
-        (n, d), n_used = self.shape, np.count_nonzero(self.counts)
-        n_shared = int(np.count_nonzero(is_shared := self.counts > 1))
-        if 2 * (n_shared + n) >= n_used or max(d, self.n_stored + n) >= 2**31:
-            return None
-        shared, places = np.flatnonzero(is_shared), np.full(d, -1, np.int32)
-        places[shared] = np.arange(n_shared)
-        size = self.n_stored - (n_used - n_shared) + n
-        folded = np.empty(size), np.empty(size, np.int32), np.zeros(n + 1, np.int32)
-        basis = (
-            np.empty(n_used),
-            np.empty(n_used, np.int32),
-            np.arange(n_shared + n + 1, dtype=np.int32),
-        )
-        basis[0][:n_shared], basis[1][:n_shared] = 1, shared
-        self.rows.fold(places, n_shared, folded, basis)
-        return type(self)(*folded, n_shared + n, self.workers), csr_array(basis, (n_shared + n, d))
-
     def typical_values(self, rows: Array) -> Floats | None:
         """Find the typical values of columns that stay near one, such as years or timestamps.
 
         Only such a column is nearly parallel to the intercept. It is almost full already, so
         shifting it adds few entries.
         """
-        full = np.flatnonzero(self.counts >= 0.9 * len(rows))
-        if not len(full):
+        sample = self.values[spread_over(rows)]
+        columns, counts = np.unique(sample.indices, return_counts=True)
+        if not len(common := columns[2 * counts > sample.shape[0]]):
             return None
-        sample = np.sort(self.values[spread_over(rows)][:, full].toarray().astype(float), axis=0)
-        trim = len(sample) // 10
-        middle, spread = sample[len(sample) // 2], sample[-1 - trim] - sample[trim]
+        values = np.sort(sample[:, common].toarray().astype(float), axis=0)
+        trim = len(values) // 10
+        middle, spread = values[len(values) // 2], values[-1 - trim] - values[trim]
+        if not (steady := spread < 0.25 * np.abs(middle)).any():
+            return None
         shift = np.zeros(self.shape[1])
-        shift[full] = np.where(spread < 0.25 * np.abs(middle), middle, 0)
-        return shift if shift[full].any() else None
+        shift[common] = middle * (steady & (self.counts[common] >= 0.9 * len(rows)))
+        return shift if shift[common].any() else None
 
     def minus(self, shift: Floats) -> Self:
         column_of_ones = csr_array(np.ones((self.shape[0], 1)))

@@ -80,7 +80,9 @@ class Workers:
 
     def run(self, kernels: Sequence[Kernel], spans: Sequence[Span], work: float) -> float:
         """Call each kernel over its span, a thread each; add up the results in a fixed order."""
-        if len(spans) > 1 and not self._entered:
+        if len(spans) == 1:
+            return self._run_in_pieces(kernels[0], spans[0], 1 + int(work / _WORK_FOR_A_CALL))
+        if not self._entered:
             with Workers(self.count) as own_threads:
                 return own_threads.run(kernels, spans, work)
         calls = 1 + int(work / len(spans) / _WORK_FOR_A_CALL)
@@ -88,14 +90,14 @@ class Workers:
             partial(self._run_in_pieces, kernel, span, calls)
             for kernel, span in zip(kernels, spans, strict=True)
         )
-        if not others:
-            return own()
         self._pool = self._pool or ThreadPoolExecutor(self.count - 1, "fastmaxent")
         futures = [self._pool.submit(task) for task in others]
         return sum((future.result() for future in futures), own())
 
     def map(self, kernel: Kernel, n: int, work: float) -> float:
         """Call one kernel over range(n), shared evenly among the threads."""
+        if work < _WORK_FOR_A_THREAD and not self._closed[0]:
+            return (kernel(0, n) if n else None) or 0.0
         spans = even_spans(0, n, self.share(work))
         return self.run([kernel] * len(spans), spans, work)
 

@@ -11,6 +11,8 @@ from .matrix import LARGEST_VALUE, Matrix
 from .sparse import SparseMatrix
 from .threads import Workers
 
+_FLOATS = np.dtype(np.float64), np.dtype(np.float32)
+
 
 class NoWeight(ValueError):
     """No row counts. That is an error in a data set, but not in one block of it."""
@@ -21,10 +23,10 @@ def as_matrix(X: Any, workers: Workers) -> Matrix:
 
     This checks the structure. Values are checked by `Matrix.checked`, or through the scores.
     """
-    if not issparse(X):
+    if isinstance(X, np.ndarray) or not issparse(X):
         array = np.asarray(X)
         _check_shape(array.shape)
-        if np.ma.is_masked(X):
+        if array is not X and np.ma.is_masked(X):
             row, column = np.argwhere(X.mask)[0]
             raise ValueError(f"X is masked at row {row}, column {column}. Drop or impute it.")
         return DenseMatrix(_as_floats(array, "X"), workers)
@@ -74,6 +76,8 @@ def as_row_values(values: Any, shape: tuple[int, ...], name: str, least: float =
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) == 2 and all(shape):
+        return
     if len(shape) != 2:
         raise ValueError(
             f"X must have two dimensions, but its shape is {shape}. Reshape your data with "
@@ -86,13 +90,13 @@ def _check_shape(shape: tuple[int, ...]) -> None:
 
 def _as_floats(array: Array, name: str) -> Array:
     """Return contiguous, aligned float32 or float64; float32 wherever that loses nothing."""
+    if array.dtype in _FLOATS and (flags := array.flags).c_contiguous and flags.aligned:
+        return array
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} has dtype {array.dtype}.")
     if array.dtype.kind in "mM":
         raise ValueError(f"{name} has dtype {array.dtype}; convert times to numbers.")
     dtype = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
-    if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
-        return array
     try:
         return array.astype(dtype, order="C")
     except ValueError as error:

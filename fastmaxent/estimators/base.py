@@ -112,14 +112,17 @@ class Estimator(BaseEstimator):
     def _feature_names(self) -> Sequence[Any]:
         return getattr(self, "feature_names_in_", range(self._coef.shape[1]))
 
-    def _model(self) -> LinearModel:
-        if "_coef" not in vars(self):
+    def _fitted_coef(self) -> Any:
+        if "_coef" not in self.__dict__:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
-        return LinearModel(self._coef, getattr(self, "intercept_", 0.0), self.n_threads)
+        return self._coef
+
+    def _model(self) -> LinearModel:
+        return LinearModel(self._fitted_coef(), getattr(self, "intercept_", 0.0), self.n_threads)
 
     def _matrix(self, X: Any) -> Any:
         """Check that X has the columns of the training data, and return it as numbers."""
-        expected = self._model().n_features
+        expected = self._fitted_coef().shape[1]
         if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=False, skip_check_array=True)
         X = as_numbers(X)

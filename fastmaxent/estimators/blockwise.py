@@ -1,7 +1,7 @@
 """Fitting and predicting when X is a Dask collection, or blocks that a reader left on disk."""
 
 from collections.abc import Callable, Mapping
-from copy import copy
+from copy import copy, deepcopy
 from functools import wraps
 from inspect import signature
 from itertools import pairwise
@@ -20,7 +20,7 @@ from ..data.responses import Responses
 from ..data.split import Block
 from ..data.threads import Workers
 from ..data.validation import NoWeight, as_matrix, as_offset, as_row_weights
-from ..features import EncodedRows
+from ..features import NAMED_BLOCKS, EncodedRows
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Encode = Callable[[Any], tuple[Array, Array]]
@@ -96,8 +96,44 @@ def by_blocks(method: Method) -> Method:
     return cast(Method, run)
 
 
+def score_by_blocks(model: Any, X: Any, **data: Any) -> float:
+    """Return the mean of the blocks' scores, by their weights."""
+    model, data = _frozen(model, X), {k: v for k, v in data.items() if v is not None}
+    X, columns = _as_blocks(X, data, *data)
+    if "groups" in data:
+        _check_groups(columns[list(data).index("groups")])
+    right, weight = X.total(_score_block, model, list(data), *columns) or (0, 0)
+    if not weight:
+        raise ValueError("No row has any weight, so there is nothing to score.")
+    return float(right / weight)
+
+
+def _score_block(X: Any, model: Any, names: list[str], *columns: Any) -> tuple[float, float] | None:
+    data = dict(zip(names, columns, strict=True))
+    y = np.asarray(data["y"])
+    counts = y if "groups" in data else y.sum(axis=1) if y.shape[1:] > (1,) else np.ones(len(y))
+    weight = float((counts * data.get("sample_weight", 1)).sum())
+    return (weight * model.score(X, **data), weight) if weight else None
+
+
+def _frozen(model: Any, X: Any) -> Any:
+    """Check X's columns, and return a model for its blocks that later changes do not reach."""
+    coef = model._fitted_coef()
+    if isinstance(X, Blocks):
+        return model
+    if hasattr(model, "vocabulary_"):
+        raise ValueError(NAMED_BLOCKS)
+    validate_data(model, header(X), reset=False, skip_check_array=True)
+    model = copy(model)
+    vars(model).pop("feature_names_in_", None)
+    model.coef_, model.n_threads = deepcopy(coef), 1
+    if hasattr(model, "intercept_"):
+        model.intercept_ = np.array(model.intercept_)
+    return model
+
+
 def _predict(model: Any, method: str, X: Any, columns: dict[str, Any], grouped: bool) -> Any:
-    width = model._model().n_features
+    model = _frozen(model, X)
     if isinstance(X, Blocks):
         X, blocks = _as_blocks(X, columns, *columns)
         if "groups" in columns:
@@ -105,10 +141,7 @@ def _predict(model: Any, method: str, X: Any, columns: dict[str, Any], grouped: 
         return np.concatenate(X.gather(_predict_block, model, method, list(columns), *blocks))
     from ..data.lazy import map_lazily
 
-    validate_data(model, header(X), reset=False, skip_check_array=True)
-    model = copy(model)  # as it is now, however late the result is computed
-    vars(model).pop("feature_names_in_", None)
-    model.n_threads, function = 1, getattr(model, method)
+    function, width = getattr(model, method), model._model().n_features
     groups = {"groups": [0] if "groups" in columns else None} if grouped else {}
     return map_lazily(function, X, columns, function(csr_array((1, width)), **groups)[:0])
 
@@ -127,8 +160,10 @@ def _as_blocks(X: Any, data: Mapping[str, Any], *names: str) -> tuple[Blocks, li
 
         X, by_row = to_blocks(X, by_row)
     for name, values in by_row.items():
-        if not (isinstance(values, Blocks) and len(values) == len(X)):
-            raise ValueError(f"X is in {len(X)} blocks, so {name} must be too; try X.map.")
+        if not (
+            isinstance(values, Blocks) and (len(values), values.in_turn) == (len(X), X.in_turn)
+        ):
+            raise ValueError(f"X is in {len(X)} blocks, so {name} must be too, in the same place.")
     return X, [by_row.get(name, data.get(name)) for name in names]
 
 
@@ -147,11 +182,13 @@ class _Storage(NamedTuple):
 
 
 def _outline(X: Any) -> tuple[bool, int] | None:
+    if isinstance(X, EncodedRows):
+        raise ValueError("X has named features, so it is for MaxEntClassifier.")
     return (issparse(X), X.shape[1]) if X.shape[0] else None
 
 
 def _outline_and_classes(X: Any, y: Any, encode: Encode) -> tuple[Any, Array] | None:
-    return (_outline(X), encode(y)[0]) if X.shape[0] else None
+    return (outline := _outline(X)) and (outline, encode(y)[0])
 
 
 def _nonempty(results: list[Any]) -> list[Any]:

@@ -13,7 +13,7 @@ from ..inspection import Assessment, Contribution, Expectations, contributions
 from ..solvers.driver import Callback
 from .arguments import as_numbers, column_names
 from .base import AtOneC, Estimator, Training
-from .blockwise import by_blocks, candidate_blocks, is_split
+from .blockwise import by_blocks, candidate_blocks, is_split, score_by_blocks
 
 
 class Chooser(Estimator):
@@ -73,7 +73,9 @@ class Chooser(Estimator):
 
     def score(self, F: Any, y: Any, groups: Any = None, offset: Any = None) -> float:
         """Return the share of the choices that fell on the predicted rows."""
-        predicted = np.asarray(self.predict(F, groups, offset))
+        if is_split(F):
+            return score_by_blocks(self, F, y=y, groups=groups, offset=offset)
+        predicted = self.predict(F, groups, offset)
         return float(np.average(predicted, weights=as_row_weights(y, len(predicted), "y")))
 
     def log_likelihood(self, F: Any, y: Any, groups: Any = None, offset: Any = None) -> float:

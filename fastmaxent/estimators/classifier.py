@@ -16,7 +16,7 @@ from ..inspection import Assessment, Contribution, Expectations, contributions
 from ..solvers.driver import Callback
 from .arguments import as_flag, as_numbers, column_names
 from .base import Estimator, Training
-from .blockwise import by_blocks, class_blocks, is_split
+from .blockwise import by_blocks, class_blocks, is_split, score_by_blocks
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -77,7 +77,7 @@ class Classifier(ClassifierMixin, Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of the labels, hard or soft, that falls on the predicted class."""
         if is_split(X):
-            y, sample_weight = (v if v is None else np.asarray(v) for v in (y, sample_weight))
+            return score_by_blocks(self, X, y=y, sample_weight=sample_weight)
         if getattr(y, "ndim", 1) == 2 and y.shape[1] > 1:
             return self._assess(X, y, sample_weight, None).accuracy()
         return self._accuracy(X, y, sample_weight)

@@ -57,7 +57,7 @@ class NamedFeatureClassifier(Classifier):
         return training
 
     def _matrix(self, X: Any) -> Any:
-        self._model()
+        self._fitted_coef()
         return self.vocabulary_.transform(X)
 
     def _one_row(self, row: Any) -> Any:

@@ -79,6 +79,8 @@ class Files:
         if scratch is not None and not os.path.isdir(scratch):
             raise ValueError(f"scratch must be a folder, and {os.fspath(scratch)} is not.")
         if client is not None:
+            if memory is not None or scratch is not None:
+                raise ValueError("A cluster's workers hold the rows, so give no memory or scratch.")
             return self._from_blocks(self._on_cluster(client, patterns), patterns)
         # A fit takes about as much memory again as its data, and so does joining pieces.
         pieces = chain.from_iterable(self._pieces(budget / 4, p) for p in expanded(patterns))
@@ -101,11 +103,14 @@ class Files:
                 del data
 
     def _on_cluster(self, client: Any, patterns: list[str]) -> Blocks:
-        from ..data.cluster import OnCluster
+        from ..data.cluster import OnCluster, talking_to_dask
 
         if "-" in patterns:
             raise ValueError("A cluster's workers cannot read standard input. Give a file.")
-        paths = client.submit(expanded, list(map(os.path.abspath, patterns)), pure=False).result()
+        with talking_to_dask():
+            paths = client.submit(
+                expanded, list(map(os.path.abspath, patterns)), pure=False
+            ).result()
         read = partial(_whole_file, Files((), self.reader, self.skip_lines))
         return OnCluster(client, client.map(read, paths, key="fastmaxent-read", pure=False))
 

@@ -121,7 +121,8 @@ def _factors(shard: ClassShard, errors: Floats, share: float) -> tuple[float, Fl
     drawn: Array = weights.cumsum().searchsorted(draws).clip(max=len(weights) - 1)
     rows, counts = np.unique(drawn, return_counts=True)
     gram = shard.grams(counts[:, None].astype(float) * (total / size), rows)[0]
-    # A sample can miss a rare feature altogether. Add the curvature that it lacks.
-    exact = shard.to_rows(shard.hessian_diagonal(errors)).sum(axis=1)
-    np.fill_diagonal(gram, np.where(gram.diagonal() < 0.5 * exact, exact, gram.diagonal()))
+    # Where one more draw could matter, the sample may have missed much of a column's curvature.
+    if (shard.magnitudes**2 * (total / size) > gram.diagonal()[: shard.n_columns]).any():
+        exact = shard.to_rows(shard.hessian_diagonal(errors)).sum(axis=1)
+        np.fill_diagonal(gram, np.where(gram.diagonal() < 0.5 * exact, exact, gram.diagonal()))
     return total, gram, shard.link_curvature(errors)

@@ -16,31 +16,63 @@ from .line_search import backtrack
 from .quadratic import Quadratic, forms_hessian, quadratic_memory
 
 _LEAST_GROWTH = 200  # weights that may enter the working set at once
+_WORK_FOR_A_WEIGHT = 200  # in a step, in the units of Sums.work
+_LEAST_COLUMNS = 3000
+_INNER_STEPS = 4
 
 
 def prox_newton(
     objective: Objective, start: Floats, control: Control, polish: bool = False
 ) -> Iterator[Step]:
     """Yield proximal Newton steps. With `polish` they are provisional while they gain digits."""
-    point, l1 = objective.at(start), objective.each(objective.penalty.l1)
-    goal = np.inf
+    point, goal = objective.at(start), np.inf
     while True:
-        places = _working_set(objective, point)
-        if not len(places):
+        previous, found = goal, _steps_on_few_columns(objective, point, control)
+        if (found := found or _step(objective, point, control)) is None:
             return
-        model = Quadratic(objective, point, places, l1[places])
-        direction = np.zeros(objective.size)
-        direction[places] = model.minimise(control.random)
-        _shift_rows(objective, direction, places)
-        direction -= point.w
-        previous, goal = goal, model.goal
-        del model
-        if (moved := backtrack(objective, point, direction)) is None:
-            return
-        point = moved
-        yield Step(
-            point, SOLVER.name, provisional=polish and 1e-22 * point.value < goal < previous / 4
-        )
+        point, goal = found
+        gaining = 1e-22 * point.value < goal < previous / 4
+        yield Step(point, SOLVER.name, provisional=polish and gaining)
+
+
+def _step(objective: Objective, point: Point, control: Control) -> tuple[Point, float] | None:
+    """Return the next point and the accuracy asked of its model; None if there is no lower one."""
+    if not len(places := _working_set(objective, point)):
+        return None
+    model = Quadratic(objective, point, places, objective.each(objective.penalty.l1)[places])
+    direction, goal = np.zeros(objective.size), model.goal
+    direction[places] = model.minimise(control.random)
+    del model
+    _shift_rows(objective, direction, places)
+    direction -= point.w
+    moved = backtrack(objective, point, direction)
+    return None if moved is None else (moved, goal)
+
+
+def _steps_on_few_columns(
+    objective: Objective, point: Point, control: Control
+) -> tuple[Point, float] | None:
+    """Take several steps with only the likeliest columns, if the others would take most time."""
+    shard = objective.shard
+    if "columns" not in shard.sweeps or _WORK_FOR_A_WEIGHT * shard.size < shard.work:
+        return None
+    used = np.asarray(shard.table(point.w).any(axis=1))
+    if 4 * (n_kept := max(3 * int(np.count_nonzero(used)), _LEAST_COLUMNS)) > len(used):
+        return None
+    pull = shard.table(np.abs(point.gradient) - objective.each(objective.penalty.l1)).max(axis=1)
+    pull[used] = np.inf
+    kept = shard.spread(np.arange(shard.n_columns))[pull.argpartition(-n_kept)[-n_kept:]]
+    part, places = objective.only_columns(np.unique(kept))
+    inner, goal = part.at(point.w[places]), None
+    for _ in range(_INNER_STEPS):
+        if (found := _step(part, inner, control)) is None:
+            break
+        inner, goal = found
+    if goal is None:
+        return None
+    w = np.zeros(objective.size)
+    w[places] = inner.w
+    return objective.at(w), goal
 
 
 def _shift_rows(objective: Objective, w: Floats, places: Array) -> None:

@@ -35,8 +35,8 @@ class Quadratic:
         if forms_hessian(objective):
             self._factor_hessian(objective, point, places)
         else:
-            violation = min(np.abs(steepest).max(), objective.penalty.l1)
-            self._factor_columns(objective, point, places, _NEGLIGIBLE * violation)
+            negligible = _NEGLIGIBLE * min(np.abs(steepest).max(), 30 * objective.penalty.l1)
+            self._factor_columns(objective, point, places, negligible)
         # With probabilities near 0 or 1 the model sees no curvature, so it is not trusted far.
         scales = np.ones(objective.size)
         shard = objective.shard

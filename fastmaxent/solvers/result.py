@@ -33,6 +33,10 @@ class Iteration(NamedTuple):
     time: float
 
 
+def _no_model() -> Any:
+    raise ValueError("Only an estimator's fit has a model. Use weights().")
+
+
 class Progress(Iteration):
     """What a callback is given: the line of the trace, and a way to see the weights.
 
@@ -42,7 +46,7 @@ class Progress(Iteration):
     """
 
     weights: Callable[[], Any]
-    model: Callable[[], Any]
+    model: Callable[[], Any] = staticmethod(_no_model)
 
 
 TRACE = np.dtype([(name, int if name == "iteration" else float) for name in Iteration._fields])
@@ -98,8 +102,8 @@ _MESSAGES = {
         "Raise max_iter or tol, or try another solver."
     ),
     StopReason.STALLED: (
-        "The fit did not converge: rounding stopped its progress {}. "
-        "Raise tol, lower C, or try another solver."
+        "The fit did not converge: the solver could get no further {}. "
+        "If rounding is the cause, raise tol, lower C, or try another solver."
     ),
     StopReason.DIVERGED: (
         "The fit diverged {}: the next step left the objective above its start. "
