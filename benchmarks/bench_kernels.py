@@ -87,21 +87,8 @@ def test_dual_sweep(benchmark, who):
     def ours():
         w, none, matrix = np.zeros(shard.size), np.zeros(shard.k), shard.matrix
         rows = dual.new_rows(shard.cost, matrix.squared_norms)
-        dual.sweep(
-            matrix.rows,
-            matrix.rows,
-            shard.link,
-            rows,
-            None,
-            shard.new_errors(),
-            w,
-            none,
-            1,
-            none,
-            np.arange(len(y)),
-            0,
-            len(y),
-        )
+        data = matrix.rows, matrix.rows, shard.link, rows, None, shard.new_errors()
+        dual.sweep([dual.Tour(*data, np.arange(len(y)))], w, none, 1, none, 0, len(y))
         return w
 
     race(benchmark, who, ours, partial(baselines.dual_sweep, X, y, shard.k, 1.0), shard.table)

@@ -31,32 +31,33 @@ class Contestant:
     intercept: bool = False
 
 
-def fitting(model: Any, X: Any, y: np.ndarray) -> Callable[[], Weights]:
+def fitting(model: Any, X: Any, y: np.ndarray, weights: Any = None) -> Callable[[], Weights]:
     """Return a function that fits a scikit-learn style model and returns its weights."""
 
     def fit() -> Weights:
-        model.fit(X, y)
+        model.fit(X, y) if weights is None else model.fit(X, y, sample_weight=weights)
         return np.atleast_2d(model.coef_), getattr(model, "intercept_", 0.0)
 
     return fit
 
 
-def _fastmaxent(intercept: bool, task: Workload, tol: float) -> Callable[[], Weights]:
+def ours(intercept: bool, solver: str, task: Workload, tol: float) -> Callable[[], Weights]:
+    """Prepare one of our solvers."""
     from fastmaxent import LogisticRegression
 
-    return fitting(
-        LogisticRegression(task.C, task.l1_ratio, tol=tol, fit_intercept=intercept), task.X, task.y
-    )
+    model = LogisticRegression(task.C, task.l1_ratio, solver, tol, fit_intercept=intercept)
+    return fitting(model, task.X, task.y, task.weights)
 
 
 def _scikit_learn(solver: str, task: Workload, setting: float) -> Callable[[], Weights]:
     from sklearn.linear_model import LogisticRegression
 
-    tol, max_iter = (setting, 1000) if solver == "newton-cg" else (1e-16, int(setting))
+    by_tol = solver in ("newton-cg", "liblinear")
+    tol, max_iter = (setting, 100_000) if by_tol else (1e-16, int(setting))
     model = LogisticRegression(
         C=task.C, solver=solver, tol=tol, max_iter=max_iter, fit_intercept=False
     )
-    return fitting(model, task.X, task.y)
+    return fitting(model, task.X, task.y, task.weights)
 
 
 def _cyanure(solver: str, threads: int, task: Workload, max_iter: int) -> Callable[[], Weights]:
@@ -103,9 +104,9 @@ def _skglm(task: Workload, tol: float) -> Callable[[], Weights]:
     return lambda: (solvers.LBFGS(5000, tol).solve(X, y, *model)[0][None], 0.0)
 
 
-OURS = Contestant("fastmaxent", partial(_fastmaxent, False), TOLERANCES)
+OURS = Contestant("fastmaxent", partial(ours, False, "auto"), TOLERANCES)
 OURS_WITH_INTERCEPT = Contestant(
-    "fastmaxent, intercept", partial(_fastmaxent, True), TOLERANCES, True
+    "fastmaxent, intercept", partial(ours, True, "auto"), TOLERANCES, True
 )
 
 
@@ -127,6 +128,19 @@ def peers(task: Workload) -> Iterator[Contestant]:
     yield Contestant("scikit-learn lbfgs", partial(_scikit_learn, "lbfgs"), ITERATIONS)
     if not issparse(task.X) or binary:
         yield Contestant("scikit-learn sag", partial(_scikit_learn, "sag"), ITERATIONS)
+
+
+def likeliest_peers(task: Workload) -> list[Contestant]:
+    """Return the two peers that tend to win on problems of this kind."""
+    if task.weights is not None:  # only scikit-learn's solvers take them
+        return [
+            Contestant(f"scikit-learn {solver}", partial(_scikit_learn, solver), TOLERANCES[6:])
+            for solver in ("liblinear", "newton-cg")
+        ]
+    names = "LIBLINEAR dual", "LIBLINEAR primal"
+    if task.y.max() > 1:
+        names = "Cyanure catalyst-miso", "scikit-learn newton-cg"
+    return [peer for peer in peers(task) if peer.name in names]
 
 
 def _skglm_l1(task: Workload, tol: float) -> Callable[[], Weights]:

@@ -17,7 +17,8 @@ from .contestants import Contestant, Weights
 from .workloads import CACHE, Workload
 
 # A fit is repeated while the runs total less than this, and its best time counts.
-_SECONDS_TO_REPEAT = 5.0
+_SECONDS_TO_REPEAT = 4.0
+_MOST_OF = 2 / 3
 
 
 class Run(NamedTuple):
@@ -43,6 +44,7 @@ def objective(task: Workload, weights: Weights) -> float:
     if scores.shape[1] == 1:
         scores = np.hstack([np.zeros_like(scores), scores])
     losses = logsumexp(scores, axis=1) - scores[np.arange(len(scores)), task.y]
+    losses *= 1 if task.weights is None else task.weights
     penalty = task.l1_ratio * abs(coef).sum() + (1 - task.l1_ratio) * (coef**2).sum() / 2
     return float(task.C * losses.sum() + penalty)
 
@@ -100,15 +102,21 @@ class Search:
         return timed(self.task, lambda: self.contestant.prepare(self.task, setting), cap, repeats)
 
     def loosest(self, goal: float, cap: float) -> tuple[int, float] | None:
-        """Bisect for the first setting whose objective reaches the goal within `cap` seconds.
+        """Search for the first setting whose objective reaches the goal within `cap` seconds.
 
-        Return its place on the ladder and its time.
+        Return its place on the ladder and its time. The search ends early if a setting falls short
+        after most of that time.
         """
         low, high = -1, len(self.contestant.ladder)
         while high - low > 1:
-            rung = min(low + 10, (low + high) // 2)
+            rung = min(low + 6, (low + high) // 2)
             run = self._recall(rung, cap)
-            low, high = (low, rung) if run.objective <= goal or run.seconds >= cap else (rung, high)
+            if run.objective <= goal or run.seconds == np.inf:
+                high = rung
+            elif run.seconds > _MOST_OF * cap:
+                break
+            else:
+                low = rung
         found = self._runs.get(high)
         return (
             (high, found.seconds)
@@ -118,7 +126,7 @@ class Search:
 
     def _recall(self, rung: int, cap: float) -> Run:
         known = self._runs.get(rung)
-        if known is None or (known.objective == np.inf and known.seconds < cap / 1.5):
+        if known is None or (known.objective == np.inf and known.seconds < _MOST_OF * cap):
             self._runs[rung] = self.time(rung, cap)
             if self._path:
                 self._path.write_text(json.dumps(self._runs))

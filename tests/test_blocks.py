@@ -149,3 +149,13 @@ def test_an_array_on_disk_is_written_once_and_goes_with_its_blocks(tmp_path):
     gc.collect()
     assert file.closed
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("store", [Held, OnDisk])
+def test_the_dual_brings_many_blocks_to_agree(store):
+    """Swept one at a time, these blocks need more than ten iterations."""
+    X, y = dataset(n=20_000, classes=2)
+    X, cuts = X / 4, range(1000, len(y), 1000)
+    model = fm.LogisticRegression(solver="dual", max_iter=10)
+    assert model.fit(cut(X, cuts, store), cut(y, cuts, store)).result_.converged
+    assert true_gap(model, X, y) <= 1e-6

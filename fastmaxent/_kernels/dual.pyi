@@ -4,20 +4,22 @@ from .rows import Rows
 
 def new_rows(cost: Floats, squared_norms: Floats) -> Array: ...
 def totals(rows: Array) -> tuple[float, float, float, int]: ...
+
+class Tour:
+    def __init__(
+        self,
+        X: Rows,
+        pushed: Rows,
+        link: Link,
+        rows: Array,
+        norms: Floats | None,
+        errors: Floats,
+        order: Array,
+    ) -> None: ...
+    def __len__(self) -> int: ...
+
 def sweep(
-    X: Rows,
-    pushed: Rows,
-    link: Link,
-    rows: Array,
-    norms: Floats | None,
-    errors: Floats,
-    w: Floats,
-    b: Floats,
-    t: float,
-    bias: Floats,
-    order: Array,
-    first: int,
-    last: int,
+    tours: list[Tour], w: Floats, b: Floats, t: float, bias: Floats, first: int, last: int
 ) -> None: ...
 def plan(rows: Array, number: int, seed: int) -> Array: ...
 def recentre(

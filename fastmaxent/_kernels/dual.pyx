@@ -5,6 +5,7 @@ Row i holds a distribution α, stored as errors α − y. Moving it by Δ moves 
 link's value at the scores v that result, so v solves  v + q·link(v) = z + q·α.
 """
 
+cimport cython
 from libc.math cimport INFINITY, copysign, exp, fabs, isfinite, log1p, sqrt
 from libc.stdint cimport int64_t, uint64_t
 
@@ -156,59 +157,96 @@ cdef inline void multinomial_step(
     note_move(row, 0.5 * simd.dot(z, z, k), variances, 2 * q[label])
 
 
-def sweep(
-    Rows X, Rows pushed, Link link, Row[::1] rows, const double[:, ::1] norms,
-    double[:, ::1] errors, double[::1] w, double[::1] b, double t, const double[::1] bias,
-    const Py_ssize_t[::1] order, Py_ssize_t first, Py_ssize_t last,
-):
-    """Visit rows order[first:last].
+@cython.final
+cdef class Tour:
+    """Visits to one shard's rows, in a given order.
 
     Scores come from X, and weights move along the rows of `pushed`, which is X with its columns
-    damped. `norms` is None unless the rows' squared norms differ by class. Each intercept is a
-    feature whose squared value is its `bias`.
+    damped. `norms` is None unless the rows' squared norms differ by class.
     """
-    cdef Py_ssize_t k = link.width, at, i, c, later, label
-    cdef double[::1] scratch = np.empty(5 * k)
-    cdef double* z = &scratch[3 * k]
-    cdef double* q = &scratch[4 * k]
-    cdef const double* y = NULL
-    cdef double reach
-    cdef bint hard = link.labels is not None
+
+    cdef Rows X, pushed
+    cdef Link link
+    cdef Row[::1] rows
+    cdef const double[:, ::1] norms
+    cdef double[:, ::1] errors
+    cdef const Py_ssize_t[::1] order
+
+    def __init__(self, X, pushed, link, rows, norms, errors, order):
+        self.X, self.pushed, self.link, self.rows = X, pushed, link, rows
+        self.norms, self.errors, self.order = norms, errors, order
+
+    def __len__(self):
+        return self.order.shape[0]
+
+    cdef inline void announce(self, Py_ssize_t at, const double* w, Py_ssize_t k) noexcept nogil:
+        cdef Py_ssize_t later = self.order[at + LOOKAHEAD // 2]
+        self.X.announce(&self.order[at], w, k)
+        prefetch(&self.rows[later])
+        prefetch_bytes(&self.errors[later, 0], k * sizeof(double))
+        if self.link.labels is not None:
+            prefetch(&self.link.labels[later])
+        if self.norms is not None:
+            prefetch_bytes(&self.norms[later, 0], k * sizeof(double))
+
+    cdef inline void visit(
+        self, Py_ssize_t at, double* w, double* b, double t, const double* bias, double* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t k = self.link.width, i = self.order[at], c, label = 0
+        cdef double* z = scratch + 3 * k
+        cdef double* q = scratch + 4 * k
+        cdef double* errors = &self.errors[i, 0]
+        cdef const double* y = NULL
+        cdef Row* row = &self.rows[i]
+        if at + LOOKAHEAD < self.order.shape[0]:
+            self.announce(at, w, k)
+        self.X.score(i, 1, w, k, z)
+        cdef double reach = t * row.cost, norm = row.squared_norm
+        for c in range(k):
+            z[c] += b[c]
+            q[c] = reach * ((norm if self.norms is None else self.norms[i, c]) + bias[c])
+        if self.link.offset is not None:
+            simd.axpy(1, &self.link.offset[i, 0], z, k)
+        if self.link.labels is not None:
+            label = self.link.labels[i]
+        else:
+            y = &self.link.distributions[i, 0]
+            for c in range(k):
+                label = c if y[c] > y[label] else label
+        if k == 1:
+            binary_step(row, y[0] if y else label, q[0], z, errors)
+        else:
+            multinomial_step(row, y, label, q, k, z, errors, scratch, self.X.by_output)
+        for c in range(k):
+            z[c] *= -reach
+            b[c] += bias[c] * z[c]
+        self.pushed.scatter(i, 1, z, k, w, False, 0, self.X.n_columns)
+
+
+def sweep(
+    list tours, double[::1] w, double[::1] b, double t, const double[::1] bias,
+    Py_ssize_t first, Py_ssize_t last,
+):
+    """Make visits first:last of the longest tour, and those of the others evenly among them.
+
+    Each intercept is a feature whose squared value is its `bias`.
+    """
+    cdef double[::1] scratch = np.empty(5 * b.shape[0])
+    cdef size_t[::1] addresses = np.array([<size_t><void*><Tour?>each for each in tours], np.uintp)
+    cdef Py_ssize_t longest = max(map(len, tours)), _, m
+    cdef Py_ssize_t[:, ::1] places = np.array(
+        [divmod(len(each) * first, longest) for each in tours], np.intp
+    )
+    cdef void* tour
     with nogil:
-        for at in range(first, last):
-            if at + LOOKAHEAD < last:
-                X.announce(&order[at], &w[0], k)
-                later = order[at + LOOKAHEAD // 2]
-                prefetch(&rows[later])
-                prefetch_bytes(&errors[later, 0], k * sizeof(double))
-                if hard:
-                    prefetch(&link.labels[later])
-                if norms is not None:
-                    prefetch_bytes(&norms[later, 0], k * sizeof(double))
-            i = order[at]
-            X.score(i, 1, &w[0], k, z)
-            reach = t * rows[i].cost
-            for c in range(k):
-                z[c] += b[c]
-                q[c] = reach * ((rows[i].squared_norm if norms is None else norms[i, c]) + bias[c])
-            if link.offset is not None:
-                simd.axpy(1, &link.offset[i, 0], z, k)
-            if hard:
-                label = link.labels[i]
-            else:
-                y, label = &link.distributions[i, 0], 0
-                for c in range(k):
-                    label = c if y[c] > y[label] else label
-            if k == 1:
-                binary_step(&rows[i], label if hard else y[0], q[0], z, &errors[i, 0])
-            else:
-                multinomial_step(
-                    &rows[i], y, label, q, k, z, &errors[i, 0], &scratch[0], X.by_output
-                )
-            for c in range(k):
-                z[c] *= -reach
-                b[c] += bias[c] * z[c]
-            pushed.scatter(i, 1, z, k, &w[0], False, 0, X.n_columns)
+        for _ in range(first, last):
+            for m in range(addresses.shape[0]):
+                tour = <void*>addresses[m]
+                places[m, 1] += (<Tour>tour).order.shape[0]
+                if places[m, 1] >= longest:
+                    (<Tour>tour).visit(places[m, 0], &w[0], &b[0], t, &bias[0], &scratch[0])
+                    places[m, 0] += 1
+                    places[m, 1] -= longest
 
 
 cdef inline uint64_t split_mix(uint64_t* state) noexcept nogil:

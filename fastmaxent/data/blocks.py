@@ -72,20 +72,14 @@ class Held(Blocks):
         return self._items[number]
 
     def map(self, function: Function, *arguments: Any) -> Blocks:
-        return Held(self._results(range(len(self)), function, arguments))
+        return Held(self.results(range(len(self)), function, arguments))
 
     def total(self, function: Function, *arguments: Any, combine: Combine = add) -> Any:
-        return self.total_in_order(range(len(self)), function, arguments, combine)
+        return combined(combine, self.results(range(len(self)), function, arguments))
 
     def one_by_one(self) -> Iterator[Any]:
         """Yield the blocks."""
         return map(self._open, range(len(self)))
-
-    def total_in_order(
-        self, order: Sequence[int], function: Function, arguments: Sequence[Any], combine: Combine
-    ) -> Any:
-        """As `total`, visiting the blocks in this order."""
-        return combined(combine, self._results(order, function, arguments))
 
     def duration(self, work: float, n_doubles: float) -> float:
         return work + 25 * n_doubles * len(self)
@@ -93,9 +87,10 @@ class Held(Blocks):
     def workers(self, own: Workers) -> Workers:
         return own
 
-    def _results(
-        self, order: Sequence[int], function: Function, arguments: Sequence[Any]
+    def results(
+        self, order: Sequence[int], function: Function, arguments: Sequence[Any], ahead: int = 1
     ) -> Iterator[Any]:
+        """Yield the results on the blocks in this order, fetching at most that many ahead."""
         for number in order:
             yield call(function, number, *self._inputs(number, arguments))
 

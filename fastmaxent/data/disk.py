@@ -3,9 +3,11 @@
 import mmap
 import os
 import pickle
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
+from itertools import islice
 from tempfile import TemporaryFile, gettempdir
 from threading import Lock
 from typing import Any, NamedTuple
@@ -132,16 +134,17 @@ class OnDisk(Held):
         shared = OnDisk([[a for a in arguments if not isinstance(a, Held)]], self._scratch.folder)
         others = iter(shared._open(0))
         opened: Sequence[Any] = [a if isinstance(a, Held) else next(others) for a in arguments]
-        return OnDisk(self._results(range(len(self)), function, opened), self._scratch.folder)
+        return OnDisk(self.results(range(len(self)), function, opened), self._scratch.folder)
 
-    def _results(
-        self, order: Sequence[int], function: Function, arguments: Sequence[Any]
+    def results(
+        self, order: Sequence[int], function: Function, arguments: Sequence[Any], ahead: int = 1
     ) -> Iterator[Any]:
-        with ThreadPoolExecutor(1, "fastmaxent") as reader:  # one block ahead
-            ahead = [reader.submit(self._inputs, number, arguments) for number in order[:1]]
-            for at, number in enumerate(order):
-                inputs = ahead.pop().result()
-                ahead += [reader.submit(self._inputs, n, arguments) for n in order[at + 1 : at + 2]]
+        with ThreadPoolExecutor(1, "fastmaxent") as reader:
+            reads = (reader.submit(self._inputs, number, arguments) for number in order)
+            started = deque(islice(reads, ahead))
+            for number in order:
+                inputs = started.popleft().result()
+                started.extend(islice(reads, 1))
                 yield call(function, number, *inputs)
 
     def _store(self, block: Any) -> _Stored:

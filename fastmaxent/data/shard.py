@@ -72,7 +72,7 @@ class Shard(Sums):
         return function(self, *arguments)
 
     def sweep(self, random: np.random.Generator, function: Function, *arguments: Any) -> Any:
-        return function(self, *arguments)
+        return function([(self, *arguments)])
 
     @abstractmethod
     def leads(self, scores: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Rows that are split among shards, whose results add up."""
 
 from functools import cached_property, partial
+from itertools import islice
 from operator import attrgetter
 from typing import Any, NamedTuple, cast
 
@@ -8,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..arrays import Array, Floats
-from .blocks import Blocks, Combine, Function, Held, add
+from .blocks import Blocks, Combine, Function, Held, add, combined
 from .candidates import CandidateShard
 from .classes import ClassShard
 from .matrix import Matrix
@@ -17,6 +18,10 @@ from .responses import Responses
 from .shard import Shard
 from .sparse import SparseMatrix
 from .sums import Errors, Sums
+
+# A block swept alone holds the weights of frequent columns near where they were at its last visit,
+# so blocks never come to agree. Mixing this many averages their disagreement away in a few rounds.
+_GROUP = 4
 
 
 class Block(NamedTuple):
@@ -87,7 +92,9 @@ class Split(Sums):
 
     def sweep(self, random: np.random.Generator, function: Function, *arguments: Any) -> Any:
         blocks, order = cast(Held, self.blocks), random.permutation(len(self.blocks)).tolist()
-        return blocks.total_in_order(order, self._on_shards(function), arguments, add)
+        shards = blocks.results(order, self._on_shards(lambda *each: each), arguments, _GROUP)
+        present = filter(None, shards)
+        return combined(add, map(function, iter(lambda: list(islice(present, _GROUP)), [])))
 
     def new_errors(self) -> Errors:
         return _ErrorsAt()

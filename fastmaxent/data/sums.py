@@ -95,7 +95,10 @@ class Sums(ABC):
 
     @abstractmethod
     def sweep(self, random: np.random.Generator, function: Function, *arguments: Any) -> Any:
-        """As `total`, for a row sweep: in this process, a shard at a time, in random order."""
+        """Add up a function's results on groups of shards drawn at random, one group at a time.
+
+        It is given a list of (shard, *arguments), and should interleave those shards' rows.
+        """
 
     @abstractmethod
     def new_errors(self) -> Errors:

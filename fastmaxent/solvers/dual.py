@@ -28,7 +28,7 @@ import numpy as np
 from .._kernels import dual as kernels
 from .._kernels.vectors import dot
 from ..arrays import Array, Floats
-from ..data.blocks import total
+from ..data.blocks import add, combined, total
 from ..data.classes import ClassShard
 from ..data.matrix import Matrix
 from ..data.sums import Sums
@@ -139,14 +139,18 @@ class _Ascent:
         gap = (inner_gap + outer_gap) / (loss + self.penalty.value(self.weights) + 1e-300)
         self.slow, self.relative_gap = self.rounds > 2 and gap > _SLOW * self.relative_gap, gap
 
-    def _visit(self, shard: ClassShard, visits: _Visits, errors: Floats) -> tuple[float, ...]:
-        rows, norms, damped, _ = visits
-        order = kernels.plan(rows, self.rounds, int(self.random.integers(2**63)))
-        pushed = shard if damped is None else shard.with_matrix(damped)
-        data = shard.rows, pushed.rows, shard.link, rows, norms, errors
-        sweep = partial(kernels.sweep, *data, self.weights, self.b, self.t, self.bias, order)
-        shard.matrix.workers.run([sweep], [(0, len(order))], 4 * shard.work)
-        return kernels.totals(rows)
+    def _visit(self, group: list[tuple[ClassShard, _Visits, Floats]]) -> tuple[float, ...]:
+        tours, work = [], 0.0
+        for shard, (rows, norms, damped, _), errors in group:
+            order = kernels.plan(rows, self.rounds, int(self.random.integers(2**63)))
+            pushed = shard if damped is None else shard.with_matrix(damped)
+            tours.append(
+                kernels.Tour(shard.rows, pushed.rows, shard.link, rows, norms, errors, order)
+            )
+            work += 4 * shard.work
+        sweep = partial(kernels.sweep, tours, self.weights, self.b, self.t, self.bias)
+        shard.matrix.workers.run([sweep], [(0, max(map(len, tours)))], work)
+        return combined(add, (kernels.totals(visits.rows) for _, visits, _ in group))
 
     def _recentre(self) -> float:
         """Choose t and move the centres. Return the part of the gap that was owed to them."""
