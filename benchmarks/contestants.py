@@ -76,10 +76,11 @@ def _liblinear(options: str, task: Workload, tol: float) -> Callable[[], Weights
     from liblinear.liblinearutil import problem, train
     from scipy.sparse import csr_matrix
 
-    # The copy into LIBLINEAR's own format is not charged to it.
+    # The copy into LIBLINEAR's own format is not charged to it; making a dense matrix sparse is.
     data = problem(2.0 * task.y - 1, csr_matrix(task.X))
 
     def fit() -> Weights:
+        csr_matrix(task.X)
         model = train(data, f"{options} -c {task.C} -e {tol} -q")
         w = np.ctypeslib.as_array(model.w, (1, task.X.shape[1]))
         return w * model.get_labels()[0], 0.0

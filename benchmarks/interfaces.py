@@ -22,9 +22,10 @@ from sklearn.pipeline import make_pipeline
 import fastmaxent as fm
 
 from . import report, workloads
+from .contestants import OURS, peers
 from .report import Line
 from .scale import zipf_rows
-from .timing import fastest
+from .timing import Search, fastest
 
 
 def _brief(call: Callable[[], object]) -> float:
@@ -83,6 +84,27 @@ def named() -> Iterator[Line]:
     yield "load chunk's model and vocabulary", times[0], "unpickling that pipeline", times[1]
 
 
+def strings() -> Iterator[Line]:
+    """Go from chunk's lists of strings to a model, each side at its setting for a gap of 1e-4."""
+    rows, labels = zip(*workloads.chunk_events("train"), strict=True)
+    task = workloads.load("chunk")
+    exact = fm.LogisticRegression(fit_intercept=False).fit(task.X, task.y)
+    goal = exact.result_.objective * (1 + 1e-4)
+    peer = next(each for each in peers(task) if each.name == "Cyanure catalyst-miso")
+    found = [
+        Search("chunk", task, each, keep=each is peer).loosest(goal, 60) for each in (OURS, peer)
+    ]
+    assert found[0]
+    assert found[1]
+    model = fm.MaxEntClassifier(tol=OURS.ladder[found[0][0]], fit_intercept=False)
+    ours, _ = fastest(partial(model.fit, rows, labels))
+    encoding, _ = fastest(
+        lambda: DictVectorizer().fit_transform(dict.fromkeys(row, 1) for row in rows)
+    )
+    fit = Search("chunk", task, peer, keep=True).time(found[1][0], 120).seconds
+    yield "chunk's strings to a model", ours, "DictVectorizer and Cyanure", encoding + fit
+
+
 def threads() -> Iterator[Line]:
     """Compare two threads with one."""
     for name in "chunk", "brown", "fashion", "table":
@@ -121,7 +143,7 @@ def growth() -> str:
 
 def main() -> None:
     """Run the parts named on the command line, or all, which rewrites the tables in docs/."""
-    parts = {part.__name__: part for part in (small, batches, named, threads)}
+    parts = {part.__name__: part for part in (small, batches, named, strings, threads)}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     chosen = parser.parse_args().parts

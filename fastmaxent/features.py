@@ -13,6 +13,7 @@ from scipy.sparse import csr_array, vstack
 from ._kernels.encoding import Encoder
 from .arrays import Array, Floats
 from .data.blocks import Blocks
+from .data.validation import SoundRows
 
 NAMED_BLOCKS = (
     "MaxEntClassifier takes blocks only from read_events or read_table. For blocks of numbers, or "
@@ -102,7 +103,7 @@ class Vocabulary:
             X, numeric = rows.matrix, rows.numeric
         else:
             encoder = Encoder(self._names, self._categories, 0, learn=True)
-            X, numeric = _encode(encoder, rows), encoder.numeric_columns()
+            X, numeric = _encode(encoder, rows).tocsr(), encoder.numeric_columns()
         if not X.shape[0]:
             raise ValueError("X has no rows. A generator can be read only once.")
         self._width = X.shape[1]
@@ -129,12 +130,11 @@ class Vocabulary:
     def from_state(cls, state: dict[str, Any], n_features: int) -> Self:
         """Undo `state`, and check that the result has `n_features` columns."""
         self = cls()
-        self._names = dict(zip(*state["names"], strict=True))
-        for name, values in state["categories"].items():
-            self._categories[name] = dict(zip(*values, strict=True))
-        self._edges = state["edges"]
-        columns = [j for part in (self._names, *self._categories.values()) for j in part.values()]
-        self._width = len(columns)
+        parts = [state["names"], *state["categories"].values()]
+        self._names, *values = (dict(zip(keys, at.tolist(), strict=True)) for keys, at in parts)
+        self._categories = dict(zip(state["categories"], values, strict=True))
+        self._edges, self._width = state["edges"], len(self._names) + sum(map(len, values))
+        columns = np.concatenate([at for _, at in parts], dtype=np.int64)
         if not np.array_equal(np.sort(columns), np.arange(self._width)) or n_features != (
             self._width + sum(map(len, self._edges.values()))
         ):
@@ -144,17 +144,22 @@ class Vocabulary:
     def state(self) -> dict[str, Any]:
         """Return what a model file holds: keys and their columns, and the buckets' edges."""
 
-        def lists(columns: dict[Hashable, int]) -> list[list[Any]]:
-            return [list(columns), list(columns.values())]
+        def lists(columns: dict[Hashable, int]) -> list[Any]:
+            return [list(columns), np.fromiter(columns.values(), np.int32)]
 
         categories = {name: lists(values) for name, values in self._categories.items()}
         return {"names": lists(self._names), "categories": categories, "edges": self._edges}
 
     def transform(self, rows: Iterable[Any] | EncodedRows) -> csr_array:
         """Return the matrix of some rows."""
+        return self.scorable(rows).tocsr()
+
+    def scorable(self, rows: Iterable[Any] | EncodedRows) -> csr_array | SoundRows:
+        """As `transform`, in whichever form is quickest to make and to score."""
         if isinstance(rows, EncodedRows):
             return self._cut(self._renumbered(rows))
-        return self._cut(_encode(Encoder(self._names, self._categories, self._width, False), rows))
+        X = _encode(Encoder(self._names, self._categories, self._width, False), rows)
+        return self._cut(X.tocsr()) if self._edges else X
 
     def features(self) -> list[Hashable]:
         """List each column's feature: a name, a (name, category) or a (name, Bucket)."""
@@ -237,17 +242,14 @@ def _transformed(rows: EncodedRows, vocabulary: Vocabulary) -> csr_array:
     return vocabulary.transform(rows)
 
 
-def _encode(encoder: Encoder, rows: Any) -> csr_array:
+def _encode(encoder: Encoder, rows: Any) -> SoundRows:
     if isinstance(rows, Mapping | str) or not isinstance(rows, Iterable):
         raise ValueError(f"X must be an iterable of rows, not a {type(rows).__name__}. Try [X].")
     if hasattr(type(rows), "to_delayed"):
         raise ValueError(NAMED_BLOCKS)
     if hasattr(rows, "columns") and hasattr(rows, "to_dict"):
         rows = rows.to_dict("records")
-    data, indices, indptr = encoder.encode(rows)
-    if len(data) < 2**31:  # or SciPy would widen the indices to match
-        indptr = indptr.astype(np.int32)
-    return csr_array((data, indices, indptr), (len(indptr) - 1, encoder.n_columns))
+    return SoundRows(*encoder.encode(rows), encoder.n_columns)
 
 
 def _quantiles(values: Floats, n_bins: int) -> Floats:

@@ -12,7 +12,7 @@ from .arrays import Floats
 from .data.candidates import relative_to_chosen
 from .data.machine import require_memory
 from .data.matrix import LARGEST_VALUE, Matrix
-from .data.narrowing import Basis, narrowed
+from .data.narrowing import Basis, narrowed, thinned
 from .data.pairs import observed_pairs
 from .data.responses import Responses
 from .data.sparse import SparseMatrix
@@ -71,7 +71,7 @@ class Problem:
 
     def _arrange(self, matrix: Matrix, responses: Responses, raw: bool) -> None:
         """Choose the solvers' columns."""
-        source, grouped = matrix.checked(), responses.starts is not None
+        source, grouped = thinned(matrix).checked(), responses.starts is not None
         self._source = source if self.observed_only else None
         merge = self.penalty.is_ridge and not (raw or self.observed_only or grouped)
         self.matrix, self._basis = narrowed(source, merge)

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 import fastmaxent as fm
+from fastmaxent.data import narrowing
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -75,15 +76,34 @@ def test_auto_needs_no_tuning(width, C, classes, layout, unscaled):
     assert true_gap(model, X, y) <= model.result_.gap + 1e-12 <= 1e-6
 
 
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_dense_matrix_of_mostly_zeros(monkeypatch, dtype, classes, fit_intercept):
+    monkeypatch.setattr(narrowing, "_LEAST_TO_THIN", 0)
+    X, y = dataset(200, 60, classes, density=0.03)
+    X[:, 7] = 2000 + np.arange(200) % 9
+    model = fm.LogisticRegression(tol=1e-12, fit_intercept=fit_intercept, warm_start=True)
+    for _ in range(2):
+        model.fit(X.astype(dtype), y)
+        assert_allclose(model.coef_, optimum(X, y, 1.0, fit_intercept)[1], atol=1e-5)
+    X[151, 13] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 151, column 13"):
+        model.fit(X, y)
+
+
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("classes", [2, 3])
-def test_columns_that_one_row_has(solver, classes):
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_columns_that_one_row_has(request, solver, classes, n_threads):
+    if n_threads > 1:
+        request.getfixturevalue("eager_threads")
     shared, y = dataset(30, 4, classes)
     rng = np.random.default_rng(0)
     private = np.zeros((30, 200))
     private[rng.integers(0, 27, 190), np.arange(190)] = rng.normal(size=190)
     X = np.hstack([shared, private])[:, rng.permutation(204)]
-    model = fm.LogisticRegression(solver=solver, tol=1e-12, warm_start=True)
+    model = fm.LogisticRegression(solver=solver, tol=1e-12, warm_start=True, n_threads=n_threads)
     for _ in range(2):
         assert_allclose(model.fit(sparse.csr_array(X), y).coef_, optimum(X, y, 1.0)[1], atol=1e-5)
 

@@ -28,7 +28,7 @@ from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
 
 import fastmaxent as fm
-from fastmaxent.solvers import quadratic
+from fastmaxent.solvers import prox_newton, quadratic
 
 L1_SOLVERS = ["auto", "prox-newton", "prox-gradient", "lbfgs"]
 EVERY_SOLVER = [*SOLVERS, *CLASSICAL, *SCALING, "prox-newton", "prox-gradient"]
@@ -80,6 +80,17 @@ def test_optimality_on_the_other_shapes(model_of, eager_threads, solver, layout)
     X = X[:, model.features_]
     seen = np.eye(3)[y].T @ abs(X) > 0
     assert_optimal(model.coef_[seen], class_gradient(model, X, y)[seen], 1.0)
+
+
+@pytest.mark.parametrize("layout", ["dense64", "csr64"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_steps_on_few_of_many_columns(monkeypatch, layout, classes):
+    monkeypatch.setattr(prox_newton, "_LEAST_COLUMNS", 5)
+    monkeypatch.setattr(prox_newton, "_WORK_FOR_A_WEIGHT", np.inf)
+    X, y = dataset(60, 400, classes, density=0.2)
+    model = fm.LogisticRegression(0.4, 1.0, "prox-newton", 1e-11).fit(LAYOUTS[layout](X), y)
+    assert 0 < np.count_nonzero(model.coef_.any(axis=0)) < 400 / 12
+    assert_optimal(model.coef_, class_gradient(model, X, y), 1.0)
 
 
 @pytest.mark.parametrize(

@@ -43,13 +43,13 @@ class ClassShard(Shard):
         # nothing cancels, and the result is positive semi-definite to rounding.
         width = self.matrix.shape[1] + self.intercept
         blocks = np.zeros((k, k, width, width))
-        first, second = np.triu_indices(k, 1)
+        first, second = np.less.outer(classes := np.arange(k), classes).nonzero()
         for at in range(0, len(first), max(k, 8)):
             a, b = first[at : at + max(k, 8)], second[at : at + max(k, 8)]
             blocks[a, b] = blocks[b, a] = -self.grams(self.cost[:, None] * p[:, a] * p[:, b])
-        blocks[range(k), range(k)] = -blocks.sum(axis=1)
+        blocks[classes, classes] = -blocks.sum(axis=1)
         order = self.from_rows(np.arange(k * width).reshape(k, width).T)
-        return blocks.transpose(0, 2, 1, 3).reshape(k * width, -1)[np.ix_(order, order)]
+        return blocks.transpose(0, 2, 1, 3).reshape(k * width, -1)[order[:, None], order]
 
     def grams(self, h: Floats, rows: Array | None = None) -> Floats:
         """Return `Matrix.grams` of some or all rows, any intercept being a last column of ones."""

@@ -166,7 +166,7 @@ class Matrix(ABC):
         for part in parts[1:]:
             parts[0] += part
         upper = self._stacked_tables(parts[0], m)
-        return np.where(np.tri(d, dtype=bool), upper.transpose(0, 2, 1), upper)
+        return np.where(np.arange(d)[:, None] > np.arange(d), upper.transpose(0, 2, 1), upper)
 
     @abstractmethod
     def _stacked_tables(self, weights: Floats, k: int) -> Floats:

@@ -1,4 +1,4 @@
-"""Giving solvers fewer columns than the user's, with no change to the objective."""
+"""Giving solvers fewer columns and entries than the user's, with no change to the objective."""
 
 from functools import partial
 from typing import Any
@@ -9,11 +9,13 @@ from scipy.sparse import csr_array
 from .._kernels import folding
 from ..arrays import Array, Floats
 from .dense import DenseMatrix
-from .matrix import Matrix
+from .matrix import Matrix, spread_over
 from .sparse import SparseMatrix
 
 # Rotating n rows takes as long as about n / 4 passes over them.
 _MOST_ROWS_TO_ROTATE = 500
+_THIN = 0.08  # the share of non-zeros under which sparse passes are the faster
+_LEAST_TO_THIN = 500_000  # entries
 
 
 class Basis:
@@ -34,6 +36,21 @@ class Basis:
     def expand(self, table: Any) -> Any:
         """Undo `project`."""
         return self._rows.T @ table
+
+
+def thinned(matrix: Matrix) -> Matrix:
+    """Return a sparse copy of a large dense matrix that is nearly all zeros, or else the matrix."""
+    if not isinstance(matrix, DenseMatrix) or matrix.n_stored < _LEAST_TO_THIN:
+        return matrix
+    array, (n, d) = matrix.array, matrix.shape
+    if (array[spread_over(np.arange(n))] != 0).mean() > _THIN:
+        return matrix
+    if not 0 < np.count_nonzero(stored := array != 0) <= 2 * _THIN * array.size:
+        return matrix
+    places = np.flatnonzero(stored)
+    starts = places.searchsorted(np.arange(n + 1) * d)
+    columns = (places % d).astype(np.int32 if d < 2**31 else np.int64)
+    return SparseMatrix(array.ravel()[places], columns, starts, d, matrix.workers)
 
 
 def narrowed(matrix: Matrix, merge: bool) -> tuple[Matrix, Basis | None]:

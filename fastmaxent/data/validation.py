@@ -1,9 +1,9 @@
 """From what users pass to arrays that the kernels can trust."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from ..arrays import Array, Floats
 from .dense import DenseMatrix
@@ -18,11 +18,29 @@ class NoWeight(ValueError):
     """No row counts. That is an error in a data set, but not in one block of it."""
 
 
+class SoundRows(NamedTuple):
+    """CSR arrays that this package made. Checking them would take longer than scoring a row."""
+
+    data: Floats
+    indices: Array
+    indptr: Array
+    width: int
+
+    def tocsr(self) -> csr_array:
+        """Return them as SciPy's."""
+        narrow = len(self.data) < 2**31  # or SciPy would widen the indices to match
+        indptr = self.indptr.astype(np.int32) if narrow else self.indptr
+        return csr_array((self.data, self.indices, indptr), (len(indptr) - 1, self.width))
+
+
 def as_matrix(X: Any, workers: Workers) -> Matrix:
     """Wrap an array or SciPy sparse matrix, converting it only if the kernels cannot read it.
 
     This checks the structure. Values are checked by `Matrix.checked`, or through the scores.
     """
+    if type(X) is SoundRows:
+        _check_shape((len(X.indptr) - 1, X.width))
+        return SparseMatrix(*X, workers)
     if isinstance(X, np.ndarray) or not issparse(X):
         array = np.asarray(X)
         _check_shape(array.shape)

@@ -55,24 +55,24 @@ class Classifier(ClassifierMixin, Estimator):
     @by_blocks
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """Return each class's score; with two classes, the log-odds of ``classes_[1]``."""
-        scores = self._model().class_scores(self._matrix(X), offset)
+        scores = self._model().class_scores(self._scorable(X), offset)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     @by_blocks
     def predict(self, X: Any, offset: Any = None) -> Array:
         """Return each row's likeliest class."""
-        places = self._model().class_scores(self._matrix(X), offset).argmax(axis=1)
+        places = self._model().class_scores(self._scorable(X), offset).argmax(axis=1)
         return self.classes_[places]
 
     @by_blocks
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
         """Return the probabilities of `classes_`, a row for each row of X."""
-        return self._model().probabilities(self._matrix(X), offset)
+        return self._model().probabilities(self._scorable(X), offset)
 
     @by_blocks
     def predict_log_proba(self, X: Any, offset: Any = None) -> Floats:
         """Return the logarithms of `predict_proba`, accurate even where that rounds to 0 or 1."""
-        return self._model().probabilities(self._matrix(X), offset, log=True)
+        return self._model().probabilities(self._scorable(X), offset, log=True)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of the labels, hard or soft, that falls on the predicted class."""
@@ -81,6 +81,10 @@ class Classifier(ClassifierMixin, Estimator):
         if getattr(y, "ndim", 1) == 2 and y.shape[1] > 1:
             return self._assess(X, y, sample_weight, None).accuracy()
         return self._accuracy(X, y, sample_weight)
+
+    def _scorable(self, X: Any) -> Any:
+        """As `_matrix`, in a form that only the model's scores need accept."""
+        return self._matrix(X)
 
     def _accuracy(self, X: Any, y: Any, sample_weight: Any) -> float:
         return float(super().score(X, y, sample_weight))

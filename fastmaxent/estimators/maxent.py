@@ -60,6 +60,9 @@ class NamedFeatureClassifier(Classifier):
         self._fitted_coef()
         return self.vocabulary_.transform(X)
 
+    def _scorable(self, X: Any) -> Any:
+        return self.vocabulary_.scorable(X)
+
     def _one_row(self, row: Any) -> Any:
         return [row]
 

@@ -7,14 +7,17 @@ import json
 import os
 import struct
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
 from decimal import Decimal
 from hashlib import sha256
+from io import BufferedReader
 from math import isfinite
 from typing import Any
 
 import numpy as np
 
+from ..arrays import Array, aligned_zeros
 from .atomic import replacing
 from .source import FileError, FilePath
 
@@ -22,7 +25,9 @@ VERSION = 1
 _MAGIC = b"\x89FMX\r\n\x1a\n"
 _PREAMBLE = struct.Struct("<8sQQQ")  # magic, version, bytes of JSON, bytes of arrays
 _CHECKSUM_SIZE = 32
+_ALIGNMENT = 64  # of each array, which is then used where it was read
 _ARRAY_KINDS = "biufSUmM"
+_INVALID = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError
 
 # Values that are written as text: their tag, and the functions to and from the text.
 _SPELT: dict[type, tuple[str, Callable[[Any], str], Callable[[str], Any]]] = {
@@ -49,12 +54,9 @@ def write(document: Any, path: FilePath) -> None:
     """Save nested plain values and arrays."""
     arrays = bytearray()
     text = json.dumps(encode(document, arrays), separators=(",", ":")).encode()
-    checksum = sha256()
+    parts = _PREAMBLE.pack(_MAGIC, VERSION, len(text), len(arrays)), text, arrays
     with replacing(path) as stream:
-        for part in _PREAMBLE.pack(_MAGIC, VERSION, len(text), len(arrays)), text, arrays:
-            checksum.update(part)
-            stream.write(part)
-        stream.write(checksum.digest())
+        stream.writelines([*parts, _checksum(*parts)])
 
 
 def is_model(path: FilePath) -> bool:
@@ -78,25 +80,36 @@ def read(path: FilePath, build: Callable[[Any], Any]) -> Any:
                 f"{name} is in version {version} of the model format, and this fastmaxent reads "
                 f"up to version {VERSION}. Upgrade fastmaxent."
             )
-        rest = memoryview(stream.read())
+        rest = _rest(stream, n_text)
     if len(rest) < n_text + n_arrays + _CHECKSUM_SIZE:
         raise FileError(f"{name} is cut short.")
-    checksum = sha256(preamble)
-    checksum.update(rest[: n_text + n_arrays])
-    if checksum.digest() != rest[n_text + n_arrays :]:
-        raise FileError(f"{name} is damaged: its checksum does not match its contents.")
-    arrays = rest[n_text : n_text + n_arrays]
-    try:
-        return build(json.loads(bytes(rest[:n_text]), object_hook=lambda v: _decode(v, arrays)))
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as e:
-        raise FileError(f"{name} does not hold a valid model: {e!r}") from None
+    text, arrays, expected = np.split(rest, [n_text, n_text + n_arrays])
+    with ThreadPoolExecutor(1, "fastmaxent") as helper:  # hashing takes as long as parsing
+        checksum = helper.submit(_checksum, preamble, text, arrays)
+        try:
+            return build(json.loads(text.tobytes(), object_hook=lambda v: _decode(v, arrays)))
+        except _INVALID as error:
+            raise FileError(f"{name} does not hold a valid model: {error!r}") from None
+        finally:
+            if checksum.result() != expected.tobytes():
+                message = f"{name} is damaged: its checksum does not match its contents."
+                raise FileError(message) from None
+
+
+def _rest(stream: BufferedReader, aligned: int) -> Array:
+    """Read to the end, so that the byte at that offset starts a cache line."""
+    # A pipe has no size, and comes as the tail.
+    size, skip = os.fstat(stream.fileno()).st_size, -aligned % _ALIGNMENT
+    buffer = aligned_zeros(size // 8 + _ALIGNMENT).view(np.uint8)[skip:]
+    head = buffer[: stream.readinto(buffer.data)]
+    return np.append(head, np.frombuffer(tail, np.uint8)) if (tail := stream.read()) else head
+
+
+def _checksum(*parts: Any) -> bytes:
+    checksum = sha256()
+    for part in parts:
+        checksum.update(part)
+    return checksum.digest()
 
 
 def encode(value: Any, arrays: bytearray) -> Any:
@@ -123,6 +136,7 @@ def encode(value: Any, arrays: bytearray) -> Any:
         return {"objects": encode(list(value), arrays)}
     if isinstance(value, np.ndarray) and value.dtype.kind in _ARRAY_KINDS:
         order = "F" if np.isfortran(value) else "C"
+        arrays += bytes(-len(arrays) % _ALIGNMENT)
         dtype, offset = value.dtype.newbyteorder("<"), len(arrays)
         arrays += (value.T if order == "F" else value).astype(dtype, copy=False).tobytes()
         return {"array": [dtype.str, value.shape, order, offset]}
@@ -132,7 +146,7 @@ def encode(value: Any, arrays: bytearray) -> Any:
     )
 
 
-def _decode(tagged: dict[str, Any], arrays: memoryview) -> Any:
+def _decode(tagged: dict[str, Any], arrays: Array) -> Any:
     ((tag, content),) = tagged.items()
     if tag != "array":
         return _READERS[tag](content)
@@ -140,4 +154,5 @@ def _decode(tagged: dict[str, Any], arrays: memoryview) -> Any:
     dtype = np.dtype(name)
     if dtype.kind not in _ARRAY_KINDS or offset < 0:
         raise ValueError(f"an array of {dtype} at {offset}")
-    return np.ndarray(shape, dtype, arrays, offset, order=order).astype(dtype.newbyteorder("="))
+    array = np.ndarray(shape, dtype, arrays, offset, order=order)
+    return np.require(array, dtype.newbyteorder("="), "A")

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
+from .._kernels.vectors import dot
 from ..arrays import Floats
+from ..data.shard import Shard
 from ..objective import Objective
 from . import dual, lbfgs, newton_cg, newton_cholesky, prox_newton
 from .base import Control, Solver, Step
@@ -13,28 +15,30 @@ from .preconditioners import affords_kronecker, preconditioner_work
 
 _MILLISECOND = 1e7  # in the units of Shard.work
 _MOST_FACTORED = 4000  # weights
+_MILD = 300  # the mean cost · ‖x‖² up to which the dual needs few rounds
+_SHORT_ROW = 200  # the work of a pass over six entries, beside which the dual's step is dear
 
 
 def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
-    """Yield the steps of the first solver while it does well, and then Newton's."""
+    """Yield the steps of each hopeful solver while it does well, and then Newton's."""
     if objective.penalty.l1:
         yield from _with_l1(objective, start, control)
         return
     if _is_tiny(objective):
         yield from newton_cholesky.newton_cholesky(objective, start, control, polish=True)
         return
-    first, last = _solvers(objective)
+    *hopefuls, last = _solvers(objective)
     # The dual is judged by its rate. L-BFGS gets the time of a few of Newton's steps.
     patience = 30 + min(3 * cholesky_work(objective) / objective.shard.work, 1000)
-    gaps: list[float] = []
-    if first is not None:
-        for step in first.steps(objective, start, control):
+    for solver in hopefuls:
+        gaps: list[float] = []
+        for step in solver.steps(objective, start, control):
             yield step
             start = step.point.w
             if step.provisional:
                 continue
             gaps.append(min([step.dual_gap, *gaps[-1:]]))
-            if _crawls(gaps, objective) if first is dual.SOLVER else len(gaps) > patience:
+            if _crawls(gaps, objective) if solver is dual.SOLVER else len(gaps) > patience:
                 break
     yield from last.steps(objective, start, control)
 
@@ -60,20 +64,27 @@ def _is_tiny(objective: Objective) -> bool:
     return cholesky_work(objective) <= _MILLISECOND
 
 
-def _solvers(objective: Objective) -> tuple[Solver | None, Solver]:
-    """Return the solver to try first, if any, and the one to finish with."""
+def _solvers(objective: Objective) -> list[Solver]:
+    """Return the solvers to try in turn."""
     shard = objective.shard
     newton_passes = cholesky_work(objective) / shard.work
     factors = shard.full_size <= _MOST_FACTORED and newton_passes <= 300
-    last = newton_cholesky.SOLVER if factors else newton_cg.SOLVER
+    newton = newton_cholesky.SOLVER if factors else newton_cg.SOLVER
     if factors and newton_passes <= 3:
-        return None, last
-    cheap = preconditioner_work(objective) <= 10 * shard.work and (shard.k == 1 or factors)
-    if affords_kronecker(objective) and (cheap or not objective.penalty):
-        return lbfgs.SOLVER, last
-    if not objective.penalty:
-        return None, last
-    return lbfgs.SOLVER if dual.SOLVER.objection(objective) else dual.SOLVER, last
+        return [newton]
+    kronecker = affords_kronecker(objective)
+    if dual.SOLVER.objection(objective):
+        return [lbfgs.SOLVER, newton] if kronecker or objective.penalty else [newton]
+    if kronecker and preconditioner_work(objective) <= 10 * shard.work:
+        mild = shard.k > 1 and shard.total(_squares) <= _MILD * shard.n_rows
+        return [dual.SOLVER] * mild + [lbfgs.SOLVER, newton]
+    if shard.k == 1 and shard.work <= _SHORT_ROW * shard.n_rows:
+        return [newton]
+    return [dual.SOLVER, newton]
+
+
+def _squares(shard: Shard) -> float:
+    return dot(shard.cost, shard.matrix.squared_norms)
 
 
 def _crawls(gaps: list[float], objective: Objective) -> bool:
@@ -86,7 +97,7 @@ def _memory(objective: Objective) -> float:
     if objective.penalty.l1:
         solver = lbfgs.SOLVER if prox_newton.SOLVER.objection(objective) else prox_newton.SOLVER
         return solver.memory(objective)
-    return max(each.memory(objective) for each in _solvers(objective) if each)
+    return max(each.memory(objective) for each in _solvers(objective))
 
 
 SOLVER = Solver("auto", auto, max_iter=2000, memory=_memory, l1=True)
