@@ -96,3 +96,24 @@ ROUTINE double softmax_newton(const double *v, const double *p, const double *ta
     });
     return lane_max(most);
 }
+
+/* exp(step) is taken to second order, which is always positive. Where y is 1 the error is the sum
+ * of the other probabilities, and so is accurate when tiny. */
+ROUTINE double softmax_move(double *p, double *step, const double *y, ptrdiff_t k, double *errors)
+{
+    vec own = {0}, others = {0}, squares = {0};
+    EACH_VECTOR(k, {
+        vec s = load(step + i, lanes), e = load(p + i, lanes) * (1 + s * (1 + 0.5 * s));
+        vec sure = WHERE(load(y + i, lanes) == 1, e, splat(0));
+        own += sure, others += e - sure, squares += e * e;
+        store(p + i, e, lanes);
+    });
+    double rest = lane_sum(others), scale = 1 / (rest + lane_sum(own));
+    EACH_VECTOR(k, {
+        vec target = load(y + i, lanes);
+        vec after = WHERE(target == 1, splat(-rest * scale), load(p + i, lanes) * scale - target);
+        store(step + i, after - load(errors + i, lanes), lanes);
+        store(errors + i, after, lanes);
+    });
+    return 1 - lane_sum(squares) * scale * scale;
+}

@@ -24,4 +24,5 @@ const fm_table TABLE = {
     .entropy = entropy,
     .softmax = softmax,
     .softmax_newton = softmax_newton,
+    .softmax_move = softmax_move,
 };

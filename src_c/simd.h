@@ -60,6 +60,9 @@ typedef struct {
     /* Newton's step for v + q * p = target, where p = softmax(v). Returns its max norm. */
     double (*softmax_newton)(const double *v, const double *p, const double *target,
                              const double *q, ptrdiff_t k, double *step);
+    /* Set errors = softmax(v + step) - y for a short step, where p = softmax(v) and is then spent.
+     * Replaces the step by the change in the errors, and returns the new softmax's total variance. */
+    double (*softmax_move)(double *p, double *step, const double *y, ptrdiff_t k, double *errors);
 } fm_table;
 
 extern const fm_table fm_scalar, fm_baseline, fm_avx2, fm_avx512;

@@ -115,6 +115,15 @@ static void check_softmax(int k)
     EACH(c, k) found[c] += q[c] * p[c] * (found[c] - mean), wanted[c] = y[c] - w[c] - q[c] * p[c];
     close_to("softmax_newton's norm", norm, most, 0);
     compare("softmax_newton");
+
+    double target[MOST] = {0}, errors[MOST], step[MOST], moved[MOST], sum = 0, variance = 1;
+    target[k / 2] = 1;
+    EACH(c, k) errors[c] = y[c], step[c] = x[c] / 5;
+    EACH(c, k) sum += moved[c] = p[c] * (1 + step[c] + step[c] * step[c] / 2);
+    EACH(c, k) moved[c] /= sum, variance -= moved[c] * moved[c];
+    close_to("softmax_move's variance", simd->softmax_move(p, step, target, k, errors), variance, 1e-14);
+    EACH(c, k) close_to("softmax_move's errors", errors[c], moved[c] - target[c], 1e-14);
+    EACH(c, k) close_to("softmax_move's change", step[c], errors[c] - y[c], 1e-14);
 }
 
 int main(void)

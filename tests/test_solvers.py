@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 import fastmaxent as fm
+from fastmaxent._kernels import dual
 from fastmaxent.data import narrowing
 
 
@@ -28,6 +29,16 @@ def test_solvers_agree_with_the_oracle(width, solver, layout, classes, fit_inter
     assert model.result_.objective == pytest.approx(best, rel=1e-11)
     assert_allclose(model.coef_, coef, atol=2e-5)
     assert_allclose(model.intercept_, intercept, atol=2e-5)
+
+
+@pytest.mark.parametrize("classes", [3, 25])
+@pytest.mark.parametrize("strengths", [None, np.geomspace(0.1, 10, 9)])
+def test_batches_of_dense_rows_take_the_steps_of_single_ones(monkeypatch, classes, strengths):
+    X, y = dataset(203, classes=classes)
+    model = fm.LogisticRegression(solver="dual", tol=0.1, penalty_factor=strengths)
+    batched = model.fit(X, y).coef_
+    monkeypatch.setattr(dual, "BatchedTour", dual.Tour)
+    assert_allclose(model.fit(X, y).coef_, batched, atol=1e-7)
 
 
 @pytest.mark.parametrize("classes", [2, 11])
@@ -74,6 +85,18 @@ def test_auto_needs_no_tuning(width, C, classes, layout, unscaled):
         X[:, ::7] += 1000
     model = fm.LogisticRegression(C).fit(LAYOUTS[layout](X), y)
     assert true_gap(model, X, y) <= model.result_.gap + 1e-12 <= 1e-6
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("lone", [False, True])
+def test_tall_data_starts_from_a_sample(classes, lone):
+    X, y = dataset(70_000, 4, classes)
+    X[:, 3], X[:3, 3] = 0, 1e3  # a column that the sample lacks
+    if lone:  # and a class
+        y[1:] = np.maximum(y[1:], 1)
+    model = fm.LogisticRegression(100).fit(X, y)
+    assert true_gap(model, X, y) <= 1e-6
+    assert lone or model.result_.trace.objective[0] < 1.001 * model.result_.objective
 
 
 @pytest.mark.parametrize("fit_intercept", [False, True])

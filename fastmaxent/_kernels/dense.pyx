@@ -22,7 +22,7 @@ cdef class DenseRows(Rows):
         self.n_rows, self.n_columns = array.shape
         self.data = array.reshape(-1).view(np.uint8)
         self.item = array.itemsize
-        self.shift, self.by_output = shift, True
+        self.shift = shift
         self.tile = min(max(32, 4096 // self.n_columns // 4 * 4), 256)
 
     cdef inline fm_tile part(
@@ -50,13 +50,17 @@ cdef class DenseRows(Rows):
         bint squared, Py_ssize_t low, Py_ssize_t high,
     ) noexcept nogil:
         cdef fm_tile x = self.part(first, count, low, high)
-        cdef Py_ssize_t c
-        if count > 1:
-            simd.tile_scatter(&x, r, k, g + low, squared)
-            return
-        for c in range(k):
-            if r[c] != 0:
-                simd.tile_scatter(&x, r + c, 1, g + c * self.n_columns + low, squared)
+        simd.tile_scatter(&x, r, k, g + low, squared)
+
+    cdef void copy(self, Py_ssize_t i, double* out) noexcept nogil:
+        cdef fm_tile x = self.part(i, 1, 0, self.n_columns)
+        cdef Py_ssize_t j
+        if self.item == 4:
+            for j in range(x.columns):
+                out[j] = (<const float*>x.data)[j] - x.shift[j]
+        else:
+            for j in range(x.columns):
+                out[j] = (<const double*>x.data)[j] - x.shift[j]
 
     cdef void announce(
         self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k
@@ -74,12 +78,10 @@ cdef class DenseRows(Rows):
     def squared_norms(self, double[::1] out, Py_ssize_t first, Py_ssize_t last):
         """Set out[first:last] to those rows' squared norms."""
         cdef double[::1] row = np.empty(self.n_columns)
-        cdef double one = 1
         cdef Py_ssize_t i
         with nogil:
             for i in range(first, last):
-                row[:] = 0
-                self.scatter(i, 1, &one, 1, &row[0], False, 0, self.n_columns)
+                self.copy(i, &row[0])
                 out[i] = simd.dot(&row[0], &row[0], self.n_columns)
 
     def gram(self, const double[:, ::1] h, double[:, ::1] out, Py_ssize_t first, Py_ssize_t last):

@@ -6,6 +6,7 @@ def new_rows(cost: Floats, squared_norms: Floats) -> Array: ...
 def totals(rows: Array) -> tuple[float, float, float, int]: ...
 
 class Tour:
+    n_turns: int
     def __init__(
         self,
         X: Rows,
@@ -16,7 +17,8 @@ class Tour:
         errors: Floats,
         order: Array,
     ) -> None: ...
-    def __len__(self) -> int: ...
+
+class BatchedTour(Tour): ...
 
 def sweep(
     tours: list[Tour], w: Floats, b: Floats, t: float, bias: Floats, first: int, last: int

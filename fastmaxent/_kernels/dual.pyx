@@ -8,19 +8,20 @@ link's value at the scores v that result, so v solves  v + q·link(v) = z + q·�
 cimport cython
 from libc.math cimport INFINITY, copysign, exp, fabs, isfinite, log1p, sqrt
 from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memset
 
-from .links cimport Link, subtract_targets
+from .links cimport Link
 from .rows cimport LOOKAHEAD, Rows
 from .simd cimport prefetch, prefetch_bytes, simd
 
 import numpy as np
 
 from ..arrays import aligned_zeros
+from .dense import DenseRows
 
 # A Newton step in v shorter than this ends a row's solve; its error is a tenth of its length.
+# A longer one is cut to log(1 + length), the way that exp's curvature would cut it.
 cdef double SHORT_STEP = 0.2
-# Moves that together are under this share of a row's largest need not be made; at most 1.
-cdef double SMALL_MOVE = 0.3
 cdef int MOST_STEPS = 50
 cdef double GOLDEN_RATIO = 0.6180339887498949
 
@@ -64,11 +65,6 @@ def totals(const Row[::1] rows):
     return gap, loss, squares, counted
 
 
-cdef inline double shortening(double length) noexcept nogil:
-    """Shorten a long step to log(1 + length), the way that exp's curvature does."""
-    return 1 if length < SHORT_STEP else log1p(length) / length
-
-
 cdef inline void note_move(Row* row, double squared, double variances, double q) noexcept nogil:
     """Estimate the gap that a visit closed, from its squared move and α's two variances."""
     row.gap = min(squared * (q + 1 / (variances + 1e-300)), 1e6)
@@ -87,7 +83,7 @@ cdef inline void binary_step(
         a = 1 / (1 + exp(-v))
     for _ in range(MOST_STEPS):
         step = (target - v - q * a) / (1 + q * a * (1 - a))
-        v += step * shortening(fabs(step))
+        v += step if fabs(step) < SHORT_STEP else copysign(log1p(fabs(step)), step)
         a = 1 / (1 + exp(-v))
         if fabs(step) < SHORT_STEP:
             break
@@ -96,70 +92,48 @@ cdef inline void binary_step(
     errors[0], z[0] = sign * (a - least), sign * (a - before)
 
 
-cdef inline void drop_small_moves(
-    double* moves, double* after, const double* before, Py_ssize_t k
-) noexcept nogil:
-    """Leave the classes that hardly move as they were. The greatest gainer makes up for them."""
-    cdef Py_ssize_t c, gainer = 0
-    cdef double dropped = 0, least
-    for c in range(k):
-        gainer = c if moves[c] > moves[gainer] else gainer
-    least = SMALL_MOVE * moves[gainer] / k
-    for c in range(k):
-        if fabs(moves[c]) < least:
-            dropped, moves[c], after[c] = dropped + moves[c], 0, before[c]
-    moves[gainer] += dropped
-    after[gainer] += dropped
-
-
 cdef inline void multinomial_step(
-    Row* row, const double* y, Py_ssize_t label, const double* q, Py_ssize_t k, double* z,
-    double* errors, double* scratch, bint thrifty,
+    Row* row, const double* y, Py_ssize_t label, const double* q, Py_ssize_t k, double* v,
+    double* errors, double* step, double* scratch,
 ) noexcept nogil:
-    """Solve one row, and replace its scores by the change in its errors.
+    """Solve one row from its scores v, and set `step` to the change in its errors.
 
-    Its target is y, or `label` if y is NULL; otherwise `label` is y's likeliest class.
+    `label` is the likeliest class of its target y.
     """
     cdef double* p = scratch
     cdef double* target = scratch + k
-    cdef double* step = scratch + 2 * k
-    cdef double top, length, rest, own = y[label] if y else 1
-    cdef double before = (1 - own) - errors[label], after, variances
+    cdef double top, length, before = (1 - y[label]) - errors[label], after, variances
     cdef Py_ssize_t c
     for c in range(k):
-        target[c] = z[c] + q[c] * errors[c]
-    if y:
-        for c in range(k):
-            target[c] += q[c] * y[c]
-    else:
-        target[label] += q[label]
-    rest = simd.softmax(z, k, p, &top)
+        target[c] = v[c] + q[c] * (errors[c] + y[c])
     for _ in range(MOST_STEPS):
-        length = simd.softmax_newton(z, p, target, q, k, step)
-        simd.axpy(shortening(length), step, z, k)
-        rest = simd.softmax(z, k, p, &top)
+        simd.softmax(v, k, p, &top)
+        length = simd.softmax_newton(v, p, target, q, k, step)
         if length < SHORT_STEP:
             break
-    row.stiffness = q[label] * (1 - simd.dot(p, p, k))
-    if y:
-        subtract_targets(p, y, k, rest)
+        simd.axpy(log1p(length) / length, step, v, k)
     else:
-        p[label] = -rest / (1 + rest) if z[label] == top else p[label] - 1
-    for c in range(k):
-        z[c] = p[c] - errors[c]
-    if thrifty:
-        drop_small_moves(z, p, errors, k)
-    for c in range(k):
-        errors[c] = p[c]
-    after = (1 - own) - errors[label]
+        memset(step, 0, k * sizeof(double))
+    row.stiffness = q[label] * simd.softmax_move(p, step, y, k, errors)
+    after = (1 - y[label]) - errors[label]
     row.loss = after * (1 + after)
     variances = after * (1 - after) + before * (1 - before)
-    note_move(row, 0.5 * simd.dot(z, z, k), variances, 2 * q[label])
+    note_move(row, 0.5 * simd.dot(step, step, k), variances, 2 * q[label])
 
 
-@cython.final
+# What all visits of a sweep share. Each intercept b is a feature whose squared value is its `bias`.
+cdef struct Shared:
+    Py_ssize_t k
+    double t
+    double* w
+    double* b
+    const double* bias
+    double* one_hot  # zeros, between visits
+    double* scratch
+
+
 cdef class Tour:
-    """Visits to one shard's rows, in a given order.
+    """Visits to one shard's rows in a given order, a row at each turn.
 
     Scores come from X, and weights move along the rows of `pushed`, which is X with its columns
     damped. `norms` is None unless the rows' squared norms differ by class.
@@ -171,80 +145,125 @@ cdef class Tour:
     cdef const double[:, ::1] norms
     cdef double[:, ::1] errors
     cdef const Py_ssize_t[::1] order
+    cdef readonly Py_ssize_t n_turns
 
     def __init__(self, X, pushed, link, rows, norms, errors, order):
         self.X, self.pushed, self.link, self.rows = X, pushed, link, rows
-        self.norms, self.errors, self.order = norms, errors, order
+        self.norms, self.errors, self.order, self.n_turns = norms, errors, order, len(order)
 
-    def __len__(self):
-        return self.order.shape[0]
+    cdef void turn(self, Py_ssize_t at, Shared* shared) noexcept nogil:
+        cdef Py_ssize_t k = shared.k, i = self.order[at]
+        cdef double* z = shared.scratch + 4 * k
+        self.announce(at, shared)
+        self.X.score(i, 1, shared.w, k, z)
+        self.visit(i, z, shared)
+        self.pushed.scatter(i, 1, z, k, shared.w, False, 0, self.X.n_columns)
 
-    cdef inline void announce(self, Py_ssize_t at, const double* w, Py_ssize_t k) noexcept nogil:
-        cdef Py_ssize_t later = self.order[at + LOOKAHEAD // 2]
-        self.X.announce(&self.order[at], w, k)
+    @cython.final
+    cdef inline void announce(self, Py_ssize_t at, Shared* shared) noexcept nogil:
+        if at + LOOKAHEAD >= self.order.shape[0]:
+            return
+        cdef Py_ssize_t later = self.order[at + LOOKAHEAD // 2], size = shared.k * sizeof(double)
+        self.X.announce(&self.order[at], shared.w, shared.k)
         prefetch(&self.rows[later])
-        prefetch_bytes(&self.errors[later, 0], k * sizeof(double))
+        prefetch_bytes(&self.errors[later, 0], size)
         if self.link.labels is not None:
             prefetch(&self.link.labels[later])
         if self.norms is not None:
-            prefetch_bytes(&self.norms[later, 0], k * sizeof(double))
+            prefetch_bytes(&self.norms[later, 0], size)
 
-    cdef inline void visit(
-        self, Py_ssize_t at, double* w, double* b, double t, const double* bias, double* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t k = self.link.width, i = self.order[at], c, label = 0
-        cdef double* z = scratch + 3 * k
-        cdef double* q = scratch + 4 * k
-        cdef double* errors = &self.errors[i, 0]
-        cdef const double* y = NULL
+    @cython.final
+    cdef inline void visit(self, Py_ssize_t i, double* z, Shared* shared) noexcept nogil:
+        """Solve row i and move the intercepts. Replace z = x w by the factors on x of w's move."""
+        cdef Py_ssize_t k = shared.k, c, label = 0
         cdef Row* row = &self.rows[i]
-        if at + LOOKAHEAD < self.order.shape[0]:
-            self.announce(at, w, k)
-        self.X.score(i, 1, w, k, z)
-        cdef double reach = t * row.cost, norm = row.squared_norm
-        for c in range(k):
-            z[c] += b[c]
-            q[c] = reach * ((norm if self.norms is None else self.norms[i, c]) + bias[c])
-        if self.link.offset is not None:
-            simd.axpy(1, &self.link.offset[i, 0], z, k)
+        cdef double reach = shared.t * row.cost, norm = row.squared_norm
+        cdef double* q = shared.scratch + 2 * k
+        cdef double* change = z if k == 1 else shared.scratch + 3 * k
+        cdef const double* y = shared.one_hot
         if self.link.labels is not None:
             label = self.link.labels[i]
         else:
             y = &self.link.distributions[i, 0]
             for c in range(k):
                 label = c if y[c] > y[label] else label
-        if k == 1:
-            binary_step(row, y[0] if y else label, q[0], z, errors)
-        else:
-            multinomial_step(row, y, label, q, k, z, errors, scratch, self.X.by_output)
+        if self.link.offset is not None:
+            simd.axpy(1, &self.link.offset[i, 0], z, k)
         for c in range(k):
-            z[c] *= -reach
-            b[c] += bias[c] * z[c]
-        self.pushed.scatter(i, 1, z, k, w, False, 0, self.X.n_columns)
+            z[c] += shared.b[c]
+            q[c] = reach * ((norm if self.norms is None else self.norms[i, c]) + shared.bias[c])
+        if k == 1:
+            binary_step(row, label if y == shared.one_hot else y[0], q[0], z, &self.errors[i, 0])
+        else:
+            shared.one_hot[label] = 1
+            multinomial_step(row, y, label, q, k, z, &self.errors[i, 0], change, shared.scratch)
+            shared.one_hot[label] = 0
+        for c in range(k):
+            z[c] = -reach * change[c]
+            shared.b[c] += shared.bias[c] * z[c]
+
+
+cdef class BatchedTour(Tour):
+    """The same visits to dense rows, with one trip through the weights for several of them.
+
+    A turn copies its rows into a tile and scores them all. Each row's scores are then brought up
+    to date from the moves of those before it, through their inner products.
+    """
+
+    cdef Rows tile, pushed_tile
+    cdef double[:, ::1] values, pushed_values, scores, products
+
+    def __init__(self, X, pushed, link, rows, norms, errors, order):
+        super().__init__(X, pushed, link, rows, norms, errors, order)
+        cdef Py_ssize_t k = errors.shape[1], d = self.X.n_columns
+        cdef Py_ssize_t size = 4 if k < 20 else 8 if k < 80 else 16  # few beside k
+        self.n_turns = (len(order) + size - 1) // size
+        self.scores, self.products = np.empty((size, k)), np.empty((size, size))
+        values, zeros = aligned_zeros(size * d).reshape(size, d), aligned_zeros(d)
+        moves = values if pushed is X else values.copy()
+        self.values, self.tile = values, DenseRows(values, zeros)
+        self.pushed_values, self.pushed_tile = moves, DenseRows(moves, zeros)
+
+    cdef void turn(self, Py_ssize_t number, Shared* shared) noexcept nogil:
+        cdef Py_ssize_t k = shared.k, first = number * self.scores.shape[0], a, before
+        cdef Py_ssize_t count = min(self.scores.shape[0], self.order.shape[0] - first)
+        cdef double* z = &self.scores[0, 0]
+        cdef double* products = &self.products[0, 0]
+        for a in range(count):
+            self.X.copy(self.order[first + a], &self.values[a, 0])
+            if self.pushed is not self.X:
+                self.pushed.copy(self.order[first + a], &self.pushed_values[a, 0])
+        self.tile.score(0, count, shared.w, k, z)
+        self.tile.score(1, count - 1, &self.pushed_values[0, 0], count - 1, products)
+        for a in range(count):
+            self.announce(first + count + a - 1, shared)
+            for before in range(a):
+                simd.axpy(products[(a - 1) * (count - 1) + before], z + before * k, z + a * k, k)
+            self.visit(self.order[first + a], z + a * k, shared)
+        self.pushed_tile.scatter(0, count, z, k, shared.w, False, 0, self.X.n_columns)
 
 
 def sweep(
     list tours, double[::1] w, double[::1] b, double t, const double[::1] bias,
     Py_ssize_t first, Py_ssize_t last,
 ):
-    """Make visits first:last of the longest tour, and those of the others evenly among them.
-
-    Each intercept is a feature whose squared value is its `bias`.
-    """
-    cdef double[::1] scratch = np.empty(5 * b.shape[0])
+    """Take turns first:last of the longest tour, and those of the others evenly among them."""
+    cdef Py_ssize_t k = b.shape[0], longest = max([each.n_turns for each in tours]), _, m
+    cdef double[::1] scratch = np.zeros(6 * k)
+    cdef Shared shared = Shared(k, t, &w[0], &b[0], &bias[0], &scratch[5 * k], &scratch[0])
     cdef size_t[::1] addresses = np.array([<size_t><void*><Tour?>each for each in tours], np.uintp)
-    cdef Py_ssize_t longest = max(map(len, tours)), _, m
+    # Each tour's next turn, and its progress towards that in units of 1 / longest.
     cdef Py_ssize_t[:, ::1] places = np.array(
-        [divmod(len(each) * first, longest) for each in tours], np.intp
+        [divmod(each.n_turns * first, longest) for each in tours], np.intp
     )
     cdef void* tour
     with nogil:
         for _ in range(first, last):
             for m in range(addresses.shape[0]):
                 tour = <void*>addresses[m]
-                places[m, 1] += (<Tour>tour).order.shape[0]
+                places[m, 1] += (<Tour>tour).n_turns
                 if places[m, 1] >= longest:
-                    (<Tour>tour).visit(places[m, 0], &w[0], &b[0], t, &bias[0], &scratch[0])
+                    (<Tour>tour).turn(places[m, 0], &shared)
                     places[m, 0] += 1
                     places[m, 1] -= longest
 

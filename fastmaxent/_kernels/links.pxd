@@ -33,12 +33,3 @@ cdef class Multinomial(Link):
 
 cdef class Grouped(Link):
     cdef const Py_ssize_t[::1] starts
-
-
-cdef inline void subtract_targets(
-    double* p, const double* y, Py_ssize_t k, double rest
-) noexcept nogil:
-    """Turn a softmax into errors. Its `rest` gives 1 − p accurately where that is tiny."""
-    cdef Py_ssize_t c
-    for c in range(k):
-        p[c] = -rest / (1 + rest) if y[c] == 1 and p[c] > 0.5 else p[c] - y[c]

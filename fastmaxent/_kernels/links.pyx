@@ -211,7 +211,9 @@ cdef Py_ssize_t group_from(Grouped link, Py_ssize_t row) noexcept nogil:
 cdef inline double softmax_loss(double* z, const double* y, Py_ssize_t k) noexcept nogil:
     """Turn scores into errors against the distribution y, and return their cross-entropy."""
     cdef double top, own = simd.dot(y, z, k), rest = simd.softmax(z, k, z, &top)
-    subtract_targets(z, y, k, rest)
+    cdef Py_ssize_t c
+    for c in range(k):  # `rest` gives 1 − p accurately where that is tiny
+        z[c] = -rest / (1 + rest) if y[c] == 1 and z[c] > 0.5 else z[c] - y[c]
     return (top - own) + log1p(rest)
 
 

@@ -15,6 +15,9 @@ cdef class Rows:
     ) noexcept nogil:
         """Add those rows' transpose times r, of shape (count, k), to columns low:high of g."""
 
+    cdef void copy(self, Py_ssize_t i, double* out) noexcept nogil:
+        """Write out row i, if the storage is dense."""
+
     cdef void announce(
         self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k
     ) noexcept nogil:

@@ -32,6 +32,7 @@ cdef extern from "simd.h" nogil:
         double (*softmax_newton)(
             const double*, const double*, const double*, const double*, Py_ssize_t, double*
         ) noexcept nogil
+        double (*softmax_move)(double*, double*, const double*, Py_ssize_t, double*) noexcept nogil
 
     const fm_table* fm_supported(int n)
 

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
+import numpy as np
+
 from .._kernels.vectors import dot
 from ..arrays import Floats
+from ..data.classes import ClassShard
 from ..data.shard import Shard
 from ..objective import Objective
 from . import dual, lbfgs, newton_cg, newton_cholesky, prox_newton
@@ -15,6 +18,8 @@ from .preconditioners import affords_kronecker, preconditioner_work
 
 _MILLISECOND = 1e7  # in the units of Shard.work
 _MOST_FACTORED = 4000  # weights
+_SAMPLING = 16  # rows for each one in a sample
+_LEAST_SAMPLE = 4000  # rows
 _MILD = 300  # the mean cost · ‖x‖² up to which the dual needs few rounds
 _SHORT_ROW = 200  # the work of a pass over six entries, beside which the dual's step is dear
 
@@ -28,6 +33,8 @@ def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step
         yield from newton_cholesky.newton_cholesky(objective, start, control, polish=True)
         return
     *hopefuls, last = _solvers(objective)
+    if dual.SOLVER not in hopefuls and not start[: objective.n_weights].any():
+        start = _fitted_to_a_sample(objective, start, control)
     # The dual is judged by its rate. L-BFGS gets the time of a few of Newton's steps.
     patience = 30 + min(3 * cholesky_work(objective) / objective.shard.work, 1000)
     for solver in hopefuls:
@@ -41,6 +48,25 @@ def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step
             if _crawls(gaps, objective) if solver is dual.SOLVER else len(gaps) > patience:
                 break
     yield from last.steps(objective, start, control)
+
+
+def _fitted_to_a_sample(objective: Objective, start: Floats, control: Control) -> Floats:
+    """Take the first steps on a sample of very many rows, where a pass costs far less."""
+    shard = objective.shard
+    if type(shard) is not ClassShard or objective.free is not None:
+        return start
+    if shard.n_rows < _SAMPLING * max(30 * objective.size, _LEAST_SAMPLE):
+        return start
+    rows = control.random.choice(shard.n_rows, shard.n_rows // _SAMPLING, False, shuffle=False)
+    sample = shard.sample(np.sort(rows))
+    if not sample.responses.class_weights.all():
+        return start
+    w, value = start, np.inf
+    for step in islice(lbfgs.lbfgs(Objective(sample, objective.penalty), start, control), 50):
+        w, previous, value = step.point.w, value, step.point.value
+        if value > 0.999 * previous:
+            break
+    return w
 
 
 def _with_l1(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:

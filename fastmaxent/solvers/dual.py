@@ -30,6 +30,7 @@ from .._kernels.vectors import dot
 from ..arrays import Array, Floats
 from ..data.blocks import add, combined, total
 from ..data.classes import ClassShard
+from ..data.dense import DenseMatrix
 from ..data.matrix import Matrix
 from ..data.sums import Sums
 from ..objective import Objective
@@ -144,12 +145,12 @@ class _Ascent:
         for shard, (rows, norms, damped, _), errors in group:
             order = kernels.plan(rows, self.rounds, int(self.random.integers(2**63)))
             pushed = shard if damped is None else shard.with_matrix(damped)
-            tours.append(
-                kernels.Tour(shard.rows, pushed.rows, shard.link, rows, norms, errors, order)
-            )
+            batched = shard.k > 1 and isinstance(shard.matrix, DenseMatrix)
+            data = shard.rows, pushed.rows, shard.link, rows, norms, errors, order
+            tours.append(kernels.BatchedTour(*data) if batched else kernels.Tour(*data))
             work += 4 * shard.work
         sweep = partial(kernels.sweep, tours, self.weights, self.b, self.t, self.bias)
-        shard.matrix.workers.run([sweep], [(0, max(map(len, tours)))], work)
+        shard.matrix.workers.run([sweep], [(0, max(tour.n_turns for tour in tours))], work)
         return combined(add, (kernels.totals(visits.rows) for _, visits, _ in group))
 
     def _recentre(self) -> float:
