@@ -56,8 +56,7 @@ class EncodedRows:
     def stack(cls, parts: Sequence["EncodedRows"]) -> Self:
         """Put rows one under another, with the features of them all."""
         features = list(dict.fromkeys(chain.from_iterable(part.features for part in parts)))
-        vocabulary = Vocabulary()
-        vocabulary._adopt(features)
+        vocabulary = Vocabulary.of(features)
         numeric = {part.features[j] for part in parts for j in part.numeric.tolist()}
         matrix = vstack([vocabulary.transform(part) for part in parts], "csr")
         return cls(matrix, features, np.flatnonzero([name in numeric for name in features]))
@@ -75,6 +74,13 @@ class Vocabulary:
         self._categories: dict[Hashable, dict[Hashable, int]] = {}
         self._edges: dict[int, Floats] = {}  # of the buckets of each numeric column
         self._width = 0  # before any column is cut into buckets
+
+    @classmethod
+    def of(cls, features: Sequence[Any]) -> Self:
+        """Return the vocabulary whose columns are these names, or pairs of name and category."""
+        self = cls()
+        self._adopt(features)
+        return self
 
     @classmethod
     def learn(

@@ -96,7 +96,8 @@ def test_tall_data_starts_from_a_sample(classes, lone):
         y[1:] = np.maximum(y[1:], 1)
     model = fm.LogisticRegression(100).fit(X, y)
     assert true_gap(model, X, y) <= 1e-6
-    assert lone or model.result_.trace.objective[0] < 1.001 * model.result_.objective
+    cold = fm.LogisticRegression(100, solver=model.result_.solver).fit(X, y)
+    assert lone or model.result_.trace.objective[0] < cold.result_.trace.objective[0]
 
 
 @pytest.mark.parametrize("fit_intercept", [False, True])

@@ -81,10 +81,7 @@ class Encoding:
         layout, vocabulary = getattr(model, "layout_", None), getattr(model, "vocabulary_", None)
         width = model.n_features_in_
         if vocabulary is None and hasattr(model, "feature_names_in_"):
-            names = [model.feature_names_in_.tolist(), range(width)]
-            vocabulary = Vocabulary.from_state(
-                {"names": names, "categories": {}, "edges": {}}, width
-            )
+            vocabulary = Vocabulary.of(model.feature_names_in_.tolist())
             layout = layout or {"format": "csv"}
         layout = layout or {"format": "svmlight" if vocabulary is None else "events"}
         return cls(layout, vocabulary, width, not hasattr(model, "classes_"))

@@ -173,7 +173,7 @@ class _Ascent:
             gap += float(pull @ (pull / self.bias))
             self.b_previous, self.b_centre = self.b.copy(), self.b + momentum * moved
             self.b[:] = self.b_centre + self.t * pull
-        self.overshot = uphill > 0
+        self.overshot = t < 1 and uphill > 0
         return gap
 
 
