@@ -46,17 +46,17 @@ def dual_sweep(X: Any, y: np.ndarray, k: int, C: float) -> np.ndarray:
         entries = slice(X.indptr[i], X.indptr[i + 1])
         columns, x = X.indices[entries], X.data[entries]
         v, q, before = x @ W[columns], C * x @ x, np.arange(k) == label
-        target, length = v + q * before, np.inf
+        target = v + q * before
         while True:
             p = np.exp(v - v.max())
             p /= p.sum()
-            if length < 0.2:
-                break
             residual, share = target - v - q * p, p / (1 + q * p)
             step = (residual + q * p * (share @ residual) / share.sum()) / (1 + q * p)
-            length = abs(step).max()
-            v += step if length < 0.2 else step * np.log1p(length) / length
-        W[columns] += C * np.outer(x, before - p)
+            if (length := abs(step).max()) < 0.2:
+                break
+            v += step * np.log1p(length) / length
+        p *= 1 + step + step**2 / 2
+        W[columns] += C * np.outer(x, before - p / p.sum())
     return W
 
 

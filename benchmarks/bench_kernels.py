@@ -30,6 +30,9 @@ def case(request, benchmark):
     with Workers() as workers:
         shard = make_shard(task.X, task.y, workers)
         W = np.random.default_rng(0).normal(size=(task.X.shape[1], shard.k)) / 10
+        # The least that a pass must move: X, a table of weights and one of scores.
+        stored = shard.matrix.__sizeof__() - (request.param == "chunk") * task.X.data.nbytes
+        benchmark.extra_info["bytes"] = stored + 8 * (shard.size + shard.n_rows * shard.k)
         yield task, shard, W, baselines.softmax(task.X @ W)[0]
 
 
@@ -69,7 +72,7 @@ def test_hessian_product(benchmark, who, case):
 def test_softmax(benchmark, who):
     benchmark.group = "test_softmax"
     scores = np.random.default_rng(0).normal(size=(200_000, 22))
-    starts = np.arange(len(scores) + 1) * 22
+    starts, benchmark.extra_info["bytes"] = np.arange(len(scores) + 1) * 22, 2 * scores.nbytes
 
     def ours():
         links.softmax((out := scores.copy()).ravel(), starts, False, 0, len(scores))
@@ -83,6 +86,7 @@ def test_dual_sweep(benchmark, who):
     X, y = load("reuters").X[:2000], load("reuters").y[:2000]
     X = X[:, np.unique(X.indices)]
     shard = make_shard(X, y, Workers(1))
+    benchmark.extra_info["bytes"] = 12 * X.nnz + 8 * (shard.size + shard.n_rows * shard.k)
 
     def ours():
         w, none, matrix = np.zeros(shard.size), np.zeros(shard.k), shard.matrix

@@ -19,13 +19,13 @@ from .workloads import Workload
 
 _CS = 0.001, 1.0, 10_000.0
 _CAP = 60.0  # seconds
-_PATIENCE = 3.0  # a peer gets this many times our time, and half a second at least
+_PATIENCE = 2.0  # a peer gets this many times our time, and half a second at least
 
 
 def _optimum(task: Workload) -> float:
-    """Return F*, or the least value found within the cap."""
+    """Return F*, or the least value found within half of the cap."""
     model, began = fm.LogisticRegression(task.C, fit_intercept=False), perf_counter()
-    model.fit(task.X, task.y, task.weights, callback=lambda _: perf_counter() - began > _CAP)
+    model.fit(task.X, task.y, task.weights, callback=lambda _: perf_counter() - began > _CAP / 2)
     return objective(task, (model.coef_, 0.0))
 
 
@@ -52,7 +52,7 @@ def _row(problem: str, C: float) -> list[str]:
     goal = workloads.cached(f"{name} optimum", partial(_optimum, task)) * (1 + 1e-4)
     _, seconds = race(goal, [_own("auto")], _CAP, keep=False) or ("", _CAP)
     cap = min(max(_PATIENCE * seconds, 0.5), _CAP)
-    peer = race(goal, likeliest_peers(task), 1.5 * cap, keep=True)
+    peer = race(goal, likeliest_peers(task), cap, keep=True)
     solvers = [_own(solver) for solver in ("dual", "newton-cg", "lbfgs")]
     other = race(goal, solvers, seconds / 1.2, keep=False)
     row = [problem, f"{C:g}", duration(seconds)]

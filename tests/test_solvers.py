@@ -90,7 +90,7 @@ def test_auto_needs_no_tuning(width, C, classes, layout, unscaled):
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("lone", [False, True])
 def test_tall_data_starts_from_a_sample(classes, lone):
-    X, y = dataset(70_000, 4, classes)
+    X, y = dataset(70_000, 12, classes)
     X[:, 3], X[:3, 3] = 0, 1e3  # a column that the sample lacks
     if lone:  # and a class
         y[1:] = np.maximum(y[1:], 1)

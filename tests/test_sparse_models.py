@@ -34,10 +34,15 @@ L1_SOLVERS = ["auto", "prox-newton", "prox-gradient", "lbfgs"]
 EVERY_SOLVER = [*SOLVERS, *CLASSICAL, *SCALING, "prox-newton", "prox-gradient"]
 
 
-@pytest.fixture(params=["hessian", "columns"])
+@pytest.fixture(params=["hessian", "columns", "columns multiplied out"])
 def model_of(request, monkeypatch):
     """Build proximal Newton's model each way."""
     monkeypatch.setattr(quadratic, "forms_hessian", lambda objective: request.param == "hessian")
+    if request.param == "columns":
+        monkeypatch.setattr(quadratic, "_MOST_DENSE", 0)
+    else:
+        monkeypatch.setattr(quadratic, "cholesky_work", lambda objective: np.inf)
+        monkeypatch.setattr(quadratic, "_MOST_SWEEPS", 5)
 
 
 def assert_optimal(w, gradient, ratio, factors=1.0):

@@ -35,3 +35,6 @@ def sweep(
     first: int,
     last: int,
 ) -> float: ...
+def dense_sweep(
+    hessian: Floats, l1: Floats, start: Floats, reach: Floats, w: Floats, slopes: Floats
+) -> float: ...

@@ -82,6 +82,17 @@ cdef inline void move(
         simd.row_scatter(&x, &step, 1, products + A.n_columns, False)
 
 
+cdef inline double best_step(
+    double w, double slope, double curvature, double l1, double start, double reach
+) noexcept nogil:
+    """Return the move of one coordinate that is best within its reach of its start."""
+    cdef double aim = curvature * w - slope
+    cdef double step = -(slope + copysign(l1, aim)) / curvature if fabs(aim) > l1 else -w
+    if fabs(w + step - start) > reach:
+        return start + copysign(reach, w + step - start) - w
+    return step
+
+
 def sweep(
     SparseRows A, SparseRows B, const double[::1] gradient, const double[::1] extra,
     const double[::1] curvature, const double[::1] l1, const double[::1] start,
@@ -94,7 +105,7 @@ def sweep(
     goes further from its start than its `reach`.
     """
     cdef Py_ssize_t at, j
-    cdef double slope, part, aim, step, total = 0
+    cdef double slope, part, step, total = 0
     cdef fm_row x
     with nogil:
         for at in range(first, last):
@@ -106,15 +117,26 @@ def sweep(
                 x = B.row(j)
                 simd.row_gather(&x, &products[A.n_columns], 1, &part)
                 slope -= part
-            aim = curvature[j] * w[j] - slope
-            if fabs(aim) > l1[j]:
-                step = -(slope + copysign(l1[j], aim)) / curvature[j]
-            else:
-                step = -w[j]
-            if fabs(w[j] + step - start[j]) > reach[j]:
-                step = start[j] + copysign(reach[j], w[j] + step - start[j]) - w[j]
+            step = best_step(w[j], slope, curvature[j], l1[j], start[j], reach[j])
             if step != 0:
                 move(A, B, j, step, &products[0])
                 w[j] += step
                 total += curvature[j] * step * step
+    return total
+
+
+def dense_sweep(
+    const double[:, ::1] hessian, const double[::1] l1, const double[::1] start,
+    const double[::1] reach, double[::1] w, double[::1] slopes,
+):
+    """As `sweep`, over all coordinates of a whole Hessian. `slopes` is kept as the gradient."""
+    cdef Py_ssize_t j, n = w.shape[0]
+    cdef double step, total = 0
+    with nogil:
+        for j in range(n):
+            step = best_step(w[j], slopes[j], hessian[j, j], l1[j], start[j], reach[j])
+            if step != 0:
+                simd.axpy(step, &hessian[j, 0], &slopes[0], n)
+                w[j] += step
+                total += hessian[j, j] * step * step
     return total

@@ -1,7 +1,6 @@
 """The default: pick the solver that suits a problem's size, and replace it if it crawls."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -74,16 +73,7 @@ def _with_l1(objective: Objective, start: Floats, control: Control) -> Iterator[
     if prox_newton.SOLVER.objection(objective):
         yield from lbfgs.lbfgs(objective, start, control)
         return
-    tiny = _is_tiny(objective)
-    if objective.shard.work <= _MILLISECOND:
-        for solver, patience in (
-            (partial(prox_newton.prox_newton, polish=tiny), 30),
-            (lbfgs.lbfgs, 1000),
-        ):
-            for step in islice(solver(objective, start, control), patience):
-                yield step
-                start = step.point.w
-    yield from prox_newton.prox_newton(objective, start, control)
+    yield from prox_newton.prox_newton(objective, start, control, polish=_is_tiny(objective))
 
 
 def _is_tiny(objective: Objective) -> bool:

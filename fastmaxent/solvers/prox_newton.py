@@ -1,8 +1,8 @@
 """Proximal Newton with working sets, after newGLMNET (Yuan, Ho and Lin, 2012).
 
-Each step minimises the L1 penalty plus a quadratic model of the rest, by coordinate descent, and a
-line search follows. Only a working set may move: the weights that are not zero, and those that
-most want to leave zero. The model has the exact Hessian between classes as well as within them.
+Each step minimises the L1 penalty plus a quadratic model of the rest, and a line search follows.
+Only a working set may move: the weights that are not zero, and those that most want to leave zero.
+The model has the exact Hessian between classes as well as within them.
 """
 
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ _LEAST_GROWTH = 200  # weights that may enter the working set at once
 _WORK_FOR_A_WEIGHT = 200  # in a step, in the units of Sums.work
 _LEAST_COLUMNS = 3000
 _INNER_STEPS = 4
+_NEARLY = 0.9  # of its penalty: a weight with this gradient may want to leave zero as others move
 
 
 def prox_newton(
@@ -68,6 +69,8 @@ def _steps_on_few_columns(
         if (found := _step(part, inner, control)) is None:
             break
         inner, goal = found
+        if np.abs(inner.steepest).max() < 0.1 * control.wanted_gap * objective.penalty.l1:
+            break
     if goal is None:
         return None
     w = np.zeros(objective.size)
@@ -90,10 +93,11 @@ def _shift_rows(objective: Objective, w: Floats, places: Array) -> None:
 def _working_set(objective: Objective, point: Point) -> Array:
     """Return the parameters that are not zero, and up to as many of the worst violators again."""
     chosen = point.w != 0
-    violators = np.flatnonzero((point.steepest != 0) & ~chosen)
+    pull = np.abs(point.gradient) - objective.each(_NEARLY * objective.penalty.l1)
+    violators = np.flatnonzero((pull > 0) & ~chosen)
     room = max(int(np.count_nonzero(chosen)), _LEAST_GROWTH)
     if len(violators) > room:
-        violators = violators[np.abs(point.steepest[violators]).argpartition(-room)[-room:]]
+        violators = violators[pull[violators].argpartition(-room)[-room:]]
     chosen[violators] = chosen[objective.n_weights :] = True
     return np.flatnonzero(chosen)
 

@@ -1,6 +1,6 @@
 """The subproblem of proximal Newton: a quadratic model on a working set, plus an L1 penalty."""
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -8,15 +8,18 @@ from .._kernels import coordinates
 from .._kernels.sparse import SparseRows
 from .._kernels.vectors import dot
 from ..arrays import Array, Floats
-from ..data.machine import require_memory
+from ..data.machine import memory, require_memory
+from ..data.sparse import SparseMatrix
 from ..data.threads import balanced_spans
 from ..objective import Objective, Point
-from .linear import LEAST_CURVATURE, cholesky_work, scaled_cholesky
+from .active_set import DenseQuadratic
+from .linear import LEAST_CURVATURE, cholesky_work
 
 _ACCURACY = 3e-3  # the model's squared gradient falls by about this factor
 _NEGLIGIBLE = 1e-4  # times the largest violation: a share of a gradient not worth modelling
 _REACH = 2.0  # the most that one weight may change a score, unless it doubles
 _MOST_SWEEPS = 500  # there and back
+_MOST_DENSE = 4500  # parameters
 
 
 class Quadratic:
@@ -32,8 +35,12 @@ class Quadratic:
             point.gradient[places],
             point.steepest[places],
         )
-        if forms_hessian(objective):
-            self._factor_hessian(objective, point, places)
+        self._exact = lambda: objective.hessian(point)[places[:, None], places]
+        small = objective.shard.full_size <= _MOST_DENSE
+        self._exact_work = cholesky_work(objective) if small else np.inf
+        self.hessian = self._exact() if forms_hessian(objective) else None
+        if self.hessian is not None:
+            self.curvature = self.hessian.diagonal() + LEAST_CURVATURE
         else:
             negligible = _NEGLIGIBLE * min(np.abs(steepest).max(), 30 * objective.penalty.l1)
             self._factor_columns(objective, point, places, negligible)
@@ -42,20 +49,8 @@ class Quadratic:
         shard = objective.shard
         shard.table(scales)[:] = shard.spread(shard.magnitudes)[:, None]
         self.reach = np.maximum(_REACH / scales[places].clip(1e-100), abs(self.start))
-        self.curvature = self.extra + LEAST_CURVATURE
-        coordinates.curvatures(self.A, self.B, self.curvature)
         steps = np.minimum(abs(steepest) / self.curvature, self.reach)
         self.goal = _ACCURACY * dot(self.curvature * steps, steps)
-
-    def _factor_hessian(self, objective: Objective, point: Point, places: Array) -> None:
-        """Take A from the Cholesky factor, which is the shortest when the rows are many."""
-        factor, scale = scaled_cholesky(objective.hessian(point)[np.ix_(places, places)])
-        n = len(places)
-        factor /= scale[:, None]
-        rows, columns = np.tril_indices(n)
-        starts = np.arange(n + 1).cumsum()
-        self.A, self.B = SparseRows(starts, columns, factor[rows, columns], n, False), None
-        self.extra, self.work = np.zeros(n), 10.0 * len(rows)
 
     def _factor_columns(
         self, objective: Objective, point: Point, places: Array, negligible: float
@@ -101,25 +96,61 @@ class Quadratic:
             [partial(factor, starts, a, b, dropped)] * len(spans), spans, 40.0 * lengths[-1]
         )
 
-        self.A = SparseRows(starts, a[1], a[0], int(slots[-1, -1]) + 2, False)
-        self.B = None if b is None else SparseRows(starts, b[1], b[0], len(shard.cost), False)
+        self._factors = [SparseMatrix(a[0], a[1], starts, int(slots[-1, -1]) + 2, self.workers)]
+        if b is not None:
+            self._factors.append(SparseMatrix(b[0], b[1], starts, len(shard.cost), self.workers))
+        self.A, self.B = self._factors[0].rows, None if b is None else self._factors[1].rows
         self.extra = objective.each(objective.penalty.l2)[places] + dropped
         self.work = 40.0 * starts[-1]
+        self.curvature = self.extra + LEAST_CURVATURE
+        coordinates.curvatures(self.A, self.B, self.curvature)
+
+    @cached_property
+    def _product_work(self) -> float:
+        squares = sum(dot(counts := part.counts.astype(float), counts) for part in self._factors)
+        return 12 * squares + 5 * self.work
+
+    @cached_property
+    def _most_sweeps(self) -> float:
+        """The sweeps that take a third of the time of forming the Hessian and using it."""
+        n = len(self.start)
+        if n > _MOST_DENSE or (n > 1000 and 100.0 * n * n > memory()):
+            return np.inf
+        work = min(self._product_work, self._exact_work) + n * n * (n / 2 + 500)
+        return min(work / (6 * self.work + 1), _MOST_SWEEPS - 1)
+
+    def _formed(self) -> Floats:
+        if self._exact_work < self._product_work:
+            return self._exact()
+        first, *others = (
+            (t := part.transposed()).grams(np.ones((t.shape[0], 1)))[0] for part in self._factors
+        )
+        return first - others[0] if others else first
+
+    def _densely(self, hessian: Floats, w: Floats) -> Floats:
+        hessian = np.ascontiguousarray(hessian)
+        np.fill_diagonal(hessian, np.maximum(hessian.diagonal(), self.curvature))
+        model = DenseQuadratic(hessian, self.gradient, self.l1, self.start, self.reach)
+        return model.minimise(w.copy(), self.goal)
 
     def minimise(self, random: np.random.Generator) -> Floats:
         """Return parameters at which the model is near its least.
 
         Collinear features leave long, nearly flat valleys, along which sweeps crawl. So each pair
         of sweeps, there and back, starts ahead of the last by Nesterov's momentum, which restarts
-        whenever the model rises.
+        whenever the model rises. If they crawl even so, the Hessian is formed where it fits.
         """
+        if self.hessian is not None:
+            return self._densely(self.hessian, self.start)
         order = random.permutation(len(self.start))
         order = np.concatenate([order, order[::-1]])
         n_products = self.A.n_columns + (0 if self.B is None else self.B.n_columns)
         # The parameters and their products, side by side, as momentum moves both alike.
         best = np.concatenate([self.start, np.zeros(n_products)])
         state, lowest, age = best.copy(), 0.0, 0
-        for _ in range(_MOST_SWEEPS):
+        for sweeps in range(_MOST_SWEEPS):
+            if sweeps >= 4 and sweeps >= self._most_sweeps:
+                return self._densely(self._formed(), best[: len(self.start)])
             w, products = np.split(state, [len(self.start)])
             sweep = partial(
                 coordinates.sweep,
