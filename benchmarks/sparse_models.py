@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 from sklearn.linear_model import LogisticRegressionCV
@@ -27,8 +28,14 @@ _CAP = 60.0  # seconds
 
 def _optimum(task: workloads.Workload) -> float:
     """Return F* to well within the race's 1e-4: the gap's bound under L1 is loose by far more."""
-    model = fm.LogisticRegression(task.C, 1.0, tol=1e-3, fit_intercept=False).fit(task.X, task.y)
-    assert np.ptp(model.result_.trace.objective[-2:]) < 1e-5 * model.result_.objective
+    values = [np.inf]
+
+    def settled(progress: Any) -> bool:
+        values.append(progress.objective)
+        return bool(values[-2] - values[-1] < 4e-6 * values[-1])
+
+    model = fm.LogisticRegression(task.C, 1.0, fit_intercept=False)
+    model.fit(task.X, task.y, callback=settled)
     return objective(task, (model.coef_, 0.0))
 
 
@@ -43,12 +50,12 @@ def _l1(name: str) -> Iterator[Line]:
     ours = next(run.seconds for run in runs if run.objective <= goal)
     for peer in l1_peers(task):
         search, limit = (
-            Search(f"{name} L1", task, peer, keep=True),
+            Search(f"{name} L1", task, peer, keep=False),
             cap if task.y.max() == 1 else 2 * ours,
         )
         if found := search.loosest(goal, limit):
             cap = min(cap, 1.5 * found[1])
-            yield f"L1 on {name}", ours, peer.name, search.time(found[0], 2 * _CAP).seconds
+            yield f"L1 on {name}", ours, peer.name, found[1]
         else:
             yield f"L1 on {name}", ours, f"{peer.name}, not there at", limit
     if task.y.max() > 1:
