@@ -100,6 +100,15 @@ def test_tall_data_starts_from_a_sample(classes, lone):
     assert lone or model.result_.trace.objective[0] < cold.result_.trace.objective[0]
 
 
+@pytest.mark.parametrize("size", [1e9, 1e30])
+def test_a_wild_value_that_the_sample_misses(size):
+    X, y = dataset(70_000, 12, 2)
+    X[1] = size * (1 - 2 * y[1]) * (np.arange(12) == 0) * np.sign(X[:, 0] @ (y - y.mean()))
+    model = fm.LogisticRegression().fit(X, y)
+    cold = fm.LogisticRegression(solver=model.result_.solver).fit(X, y)
+    assert_array_equal(model.result_.trace.objective, cold.result_.trace.objective)
+
+
 @pytest.mark.parametrize("fit_intercept", [False, True])
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -60,12 +60,15 @@ def _fitted_to_a_sample(objective: Objective, start: Floats, control: Control) -
     sample = shard.sample(np.sort(rows))
     if not sample.responses.class_weights.all():
         return start
-    w, value = start, np.inf
-    for step in islice(lbfgs.lbfgs(Objective(sample, objective.penalty), start, control), 50):
+    part, w, value = Objective(sample, objective.penalty), start, np.inf
+    for step in islice(lbfgs.lbfgs(part, start, control), 50):
         w, previous, value = step.point.w, value, step.point.value
         if value > 0.999 * previous:
             break
-    return w
+    # A wild value that the sample missed would get a score so large that no curvature is left.
+    return (
+        w if objective.largest_score_change(w) <= 20 + 4 * part.largest_score_change(w) else start
+    )
 
 
 def _with_l1(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
