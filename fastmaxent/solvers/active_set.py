@@ -5,15 +5,15 @@ While no sign changes the penalty is linear, so Newton's step solves for those a
 take turns.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dpotrs
 
 from .._kernels import coordinates
 from .._kernels.vectors import dot
 from ..arrays import Floats
-from .linear import scaled_cholesky
+from .linear import scaled_cholesky, solve_factored
 
 _MOST_TURNS = 20
 _SWEEPS = 6  # in a turn
@@ -66,11 +66,9 @@ class DenseQuadratic(NamedTuple):
             np.where(signs > 0, np.maximum(low, -w), low)[free],
             np.where(signs < 0, np.minimum(high, -w), high)[free],
         )
-        factor, scale = scaled_cholesky(self.hessian[free[:, None], free], damping)
-
-        def solve(right: Floats) -> Floats:
-            return scale * dpotrs(factor, scale * right, lower=True)[0]
-
+        solve = partial(
+            solve_factored, *scaled_cholesky(self.hessian[free[:, None], free], damping)
+        )
         step, aim = np.zeros(len(free)), -solve((slopes + self.l1 * signs)[free])
         responses = np.empty((_MOST_HELD, len(free)))  # to a push on each held one, orthonormal
         held = np.zeros(len(free), bool)

@@ -36,10 +36,14 @@ def scaled_cholesky(matrix: Floats, ridge: float = 1e-13) -> tuple[Floats, Float
         ridge *= 100
 
 
+def solve_factored(factor: Floats, scale: Floats, right: Floats) -> Floats:
+    """Solve a system from what `scaled_cholesky` returned for its matrix."""
+    return scale * dpotrs(factor, scale * right, lower=True)[0]
+
+
 def solve_semidefinite(matrix: Floats, right: Floats) -> Floats:
     """Return a solution of a positive semi-definite system."""
-    factor, scale = scaled_cholesky(matrix)
-    return scale * dpotrs(factor, scale * right, lower=True)[0]
+    return solve_factored(*scaled_cholesky(matrix), right)
 
 
 def cholesky_direction(objective: Objective, point: Point) -> Floats:
@@ -52,7 +56,7 @@ def cholesky_direction(objective: Objective, point: Point) -> Floats:
     factor, scale = scaled_cholesky(objective.hessian(point))
 
     def solve(v: Floats) -> Floats:
-        return objective.centre(scale * dpotrs(factor, scale * v, lower=True)[0])
+        return objective.centre(solve_factored(factor, scale, v))
 
     direction, shard = solve(-point.gradient), objective.shard
     # A softmax is flat along each unpenalised feature by design.
