@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from fastmaxent._kernels import dual, links
+from fastmaxent._kernels import batches, dual, links, sweeps
+from fastmaxent._kernels.team import Team
 from fastmaxent.data.classes import ClassShard
 from fastmaxent.data.responses import Responses
 from fastmaxent.data.threads import Workers
@@ -91,8 +92,10 @@ def test_dual_sweep(benchmark, who):
     def ours():
         w, none, matrix = np.zeros(shard.size), np.zeros(shard.k), shard.matrix
         rows = dual.new_rows(shard.cost, matrix.squared_norms)
-        data = matrix.rows, matrix.rows, shard.link, rows, None, shard.new_errors()
-        dual.sweep([dual.Tour(*data, np.arange(len(y)))], w, none, 1, none, 0, len(y))
+        steps = dual.Steps(shard.link, rows, None, shard.new_errors(), 1, none)
+        order = np.arange(len(y) + batches.lookahead(1))[:, None] % len(y)
+        tour = sweeps.Tour(matrix.rows, steps, [w], None, order, len(y))
+        sweeps.sweep([tour], Team(1), 0, 0, len(y))
         return w
 
     race(benchmark, who, ours, partial(baselines.dual_sweep, X, y, shard.k, 1.0), shard.table)

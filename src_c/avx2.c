@@ -11,6 +11,7 @@
 #define LOAD_PART_FLOAT(p, n) \
     _mm256_cvtps_pd(_mm_maskload_ps(p, _mm_cmpgt_epi32(_mm_set1_epi32(n), _mm_setr_epi32(0, 1, 2, 3))))
 #define STORE_PART store_part
+#define IN_REGISTER(v) __asm__("" : "+x"(v))
 #define LOAD_FLOAT(p) _mm256_cvtps_pd(_mm_loadu_ps(p))
 
 /* A masked store takes AMD's Zen 2 and 3 far longer than these branches, which repeat. */

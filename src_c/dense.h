@@ -4,15 +4,22 @@
 
 #define SPAN (LANES == 8 ? 4 : 2)
 #define OUTPUTS 5
+#define MOST_ROWS 64 /* that a scatter takes at once */
 
-INLINE const char *address(fm_tile x, ptrdiff_t i, ptrdiff_t j)
+INLINE const char *row_at(fm_tile x, ptrdiff_t i)
 {
-    return (const char *)x.data + (i * x.stride + j) * (x.values == FM_FLOAT32 ? 4 : 8);
+    ptrdiff_t entries = (x.picks ? x.picks[i] : i) * x.stride;
+    return (const char *)x.data + entries * (x.values == FM_FLOAT32 ? 4 : 8);
 }
 
-INLINE vec entries(fm_tile x, ptrdiff_t i, ptrdiff_t j, int lanes)
+INLINE const void *entry_at(fm_tile x, const char *row, ptrdiff_t j)
 {
-    const void *p = address(x, i, j);
+    return row + j * (x.values == FM_FLOAT32 ? 4 : 8);
+}
+
+INLINE vec entries(fm_tile x, const char *row, ptrdiff_t j, int lanes)
+{
+    const void *p = entry_at(x, row, j);
     return x.values == FM_FLOAT32 ? load_float(p, lanes) : load(p, lanes);
 }
 
@@ -36,11 +43,14 @@ INLINE void gather_block(fm_tile x, ptrdiff_t first, int rows, const double *w, 
                          ptrdiff_t k, double *z)
 {
     vec sum[SPAN][OUTPUTS] = {0};
+    const char *row[SPAN];
+    UNROLL for (int r = 0; r < rows; r++) row[r] = row_at(x, first + r);
     EACH_VECTOR(x.columns, {
         vec held[SPAN], shift = load(x.shift + i, lanes);
-        UNROLL for (int r = 0; r < rows; r++) held[r] = entries(x, first + r, i, lanes) - shift;
+        UNROLL for (int r = 0; r < rows; r++) held[r] = entries(x, row[r], i, lanes) - shift;
         UNROLL for (int c = 0; c < outputs; c++) {
             vec weights = load(w + c * x.stride + i, lanes);
+            IN_REGISTER(weights);
             UNROLL for (int r = 0; r < rows; r++) sum[r][c] += held[r] * weights;
         }
     });
@@ -55,9 +65,14 @@ INLINE void gather_rows(fm_tile x, const double *w, int outputs, ptrdiff_t k, do
     for (; i < x.rows; i++) gather_block(x, i, 1, w, outputs, k, z);
 }
 
-/* With `ahead`, also fetch the same columns of the next tile while this one keeps the FPU busy. */
-INLINE void scatter_block(fm_tile x, ptrdiff_t j, int vectors, int lanes, const double *r,
-                          int outputs, ptrdiff_t k, double *g, int squared, int ahead)
+/* The addresses of a tile's rows, and of those that are to be fetched while it keeps the FPU busy. */
+typedef struct {
+    const char *own[MOST_ROWS], *later[MOST_ROWS];
+} addresses;
+
+INLINE void scatter_block(fm_tile x, const addresses *row, ptrdiff_t j, int vectors, int lanes,
+                          const double *r, int outputs, ptrdiff_t k, double *g, int squared,
+                          int ahead)
 {
     vec sum[SPAN][OUTPUTS], shift[SPAN];
     UNROLL for (int v = 0; v < vectors; v++) {
@@ -65,28 +80,31 @@ INLINE void scatter_block(fm_tile x, ptrdiff_t j, int vectors, int lanes, const 
         UNROLL for (int c = 0; c < outputs; c++)
             sum[v][c] = load(g + c * x.stride + j + v * LANES, lanes);
     }
-    for (ptrdiff_t i = 0; i < x.rows; i++) {
+    ptrdiff_t i = 0;
+    do {
         vec held[SPAN];
         UNROLL for (int v = 0; v < vectors; v++) {
-            if (ahead && v * LANES % 8 == 0) fm_prefetch(address(x, i + x.rows, j + v * LANES), 2);
-            held[v] = entries(x, i, j + v * LANES, lanes) - shift[v];
+            if (ahead && v * LANES % 8 == 0)
+                fm_prefetch(entry_at(x, row->later[i], j + v * LANES), 2);
+            held[v] = entries(x, row->own[i], j + v * LANES, lanes) - shift[v];
             if (squared) held[v] *= held[v];
         }
         UNROLL for (int c = 0; c < outputs; c++)
             UNROLL for (int v = 0; v < vectors; v++) sum[v][c] += held[v] * r[i * k + c];
-    }
+    } while (++i < x.rows);
     UNROLL for (int v = 0; v < vectors; v++)
         UNROLL for (int c = 0; c < outputs; c++)
             store(g + c * x.stride + j + v * LANES, sum[v][c], lanes);
 }
 
-INLINE void scatter_columns(fm_tile x, const double *r, int outputs, ptrdiff_t k, double *g,
-                            int squared, int ahead)
+INLINE void scatter_columns(fm_tile x, const addresses *row, const double *r, int outputs,
+                            ptrdiff_t k, double *g, int squared, int ahead)
 {
     ptrdiff_t j = 0;
     for (; j + SPAN * LANES <= x.columns; j += SPAN * LANES)
-        scatter_block(x, j, SPAN, LANES, r, outputs, k, g, squared, ahead);
-    EACH_VECTOR(x.columns - j, scatter_block(x, j + i, 1, lanes, r, outputs, k, g, squared, ahead););
+        scatter_block(x, row, j, SPAN, LANES, r, outputs, k, g, squared, ahead);
+    EACH_VECTOR(x.columns - j,
+                scatter_block(x, row, j + i, 1, lanes, r, outputs, k, g, squared, ahead););
 }
 
 ROUTINE void tile_gather(const fm_tile *tile, const double *w, ptrdiff_t k, double *z)
@@ -98,24 +116,29 @@ ROUTINE void tile_gather(const fm_tile *tile, const double *w, ptrdiff_t k, doub
 ROUTINE void tile_scatter(const fm_tile *tile, const double *r, ptrdiff_t k, double *g, int squared)
 {
     fm_tile x = *tile;
-    int ahead = x.rows > 1;
-    if (squared) {
-        WITH_TYPE(EACH_BLOCK(k, scatter_columns(x, r + at, outputs, k, g + at * x.stride, 1, ahead && !at)))
-    } else {
-        WITH_TYPE(EACH_BLOCK(k, scatter_columns(x, r + at, outputs, k, g + at * x.stride, 0, ahead && !at)))
+    addresses row;
+    for (ptrdiff_t first = 0; first < tile->rows; first += MOST_ROWS, r += MOST_ROWS * k) {
+        x.rows = tile->rows - first < MOST_ROWS ? tile->rows - first : MOST_ROWS;
+        for (ptrdiff_t i = 0; i < x.rows; i++)
+            row.own[i] = row_at(x, first + i), row.later[i] = row_at(x, first + i + x.ahead);
+#define SCATTER(squared)                                                              \
+    WITH_TYPE(EACH_BLOCK(k, scatter_columns(x, &row, r + at, outputs, k, g + at * x.stride, \
+                                            squared, x.ahead && !at)))
+        if (squared) { SCATTER(1) } else { SCATTER(0) }
     }
 }
 
 ROUTINE void tile_range(const fm_tile *tile, double *low, double *high)
 {
     fm_tile x = *tile;
+    x.picks = NULL;
     for (ptrdiff_t first = 0; first < x.rows; first += 4)
         EACH_VECTOR(x.columns, {
             vec least = load(low + i, lanes), most = load(high + i, lanes);
             vec shift = load(x.shift + i, lanes), nans = splat(0);
             for (ptrdiff_t row = first; row < first + 4 && row < x.rows; row++) {
-                fm_prefetch(address(x, row + 8, i), 3);
-                vec v = entries(x, row, i, lanes) - shift;
+                fm_prefetch(entry_at(x, row_at(x, row + 8), i), 3);
+                vec v = entries(x, row_at(x, row), i, lanes) - shift;
                 least = WHERE(v < least, v, least), most = larger(v, most);
                 nans = WHERE(v != v, v, nans);
             }

@@ -30,6 +30,8 @@ typedef struct {
     ptrdiff_t rows, columns;
     ptrdiff_t stride; /* entries between rows, in the data and in the weights alike */
     fm_values values;
+    const ptrdiff_t *picks; /* NULL, or which rows of the data it has, and then those that follow */
+    ptrdiff_t ahead; /* if not 0, a scatter fetches the rows this far on from its own */
 } fm_tile;
 
 typedef struct {
@@ -42,7 +44,7 @@ typedef struct {
     /* Weights are (k, stride). Z = X W', and G += R'X with X squared if asked. */
     void (*tile_gather)(const fm_tile *x, const double *w, ptrdiff_t k, double *z);
     void (*tile_scatter)(const fm_tile *x, const double *r, ptrdiff_t k, double *g, int squared);
-    /* Widen low and high to hold each column's entries. A NaN makes both NaN. */
+    /* Widen low and high to hold each column's entries. A NaN makes both NaN. No picks. */
     void (*tile_range)(const fm_tile *x, double *low, double *high);
 
     double (*dot)(const double *x, const double *y, ptrdiff_t n);

@@ -21,6 +21,11 @@
         }                                                                \
     } while (0)
 
+/* Keeps the compiler from loading a vector again for each of its uses. */
+#ifndef IN_REGISTER
+#define IN_REGISTER(v)
+#endif
+
 #if LANES == 1
 
 typedef double vec;
@@ -41,6 +46,7 @@ INLINE double lane_max(vec v) { return v; }
 #else
 
 typedef double vec __attribute__((vector_size(8 * LANES)));
+typedef double unaligned __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
 typedef int64_t mask __attribute__((vector_size(8 * LANES)));
 typedef uint64_t bits __attribute__((vector_size(8 * LANES)));
 
@@ -61,10 +67,8 @@ INLINE mask first_lanes(int n)
 
 INLINE vec load(const double *p, int lanes)
 {
-    vec v;
     if (!KNOWN_FULL(lanes)) return LOAD_PART(p, lanes);
-    memcpy(&v, p, sizeof v);
-    return v;
+    return *(const unaligned *)p;
 }
 
 INLINE vec load_float(const float *p, int lanes)
@@ -74,7 +78,7 @@ INLINE vec load_float(const float *p, int lanes)
 
 INLINE void store(double *p, vec v, int lanes)
 {
-    if (KNOWN_FULL(lanes)) memcpy(p, &v, sizeof v);
+    if (KNOWN_FULL(lanes)) *(unaligned *)p = v;
     else STORE_PART(p, v, lanes);
 }
 

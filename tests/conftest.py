@@ -4,7 +4,7 @@ from threadpoolctl import threadpool_limits
 
 from fastmaxent._kernels import simd
 from fastmaxent.data import threads
-from fastmaxent.solvers import auto, preconditioners
+from fastmaxent.solvers import auto, preconditioners, visits
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -31,6 +31,8 @@ def eager_threads(monkeypatch):
     """Make even tiny inputs use threads, and several calls in each."""
     monkeypatch.setattr(threads, "_WORK_FOR_A_THREAD", 10)
     monkeypatch.setattr(threads, "_WORK_FOR_A_CALL", 5000)
+    monkeypatch.setattr(visits, "_WORK_FOR_A_PART", 0)
+    monkeypatch.setattr(visits, "_LEAST_OUTPUTS", 1)
 
 
 @pytest.fixture(params=["narrow", "wide"])

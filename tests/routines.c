@@ -57,11 +57,13 @@ static void check_row(int n, int k, fm_values values, int wide)
     }
 }
 
-static void check_tile(int n, int k, fm_values values)
+static void check_tile(int n, int k, fm_values values, int picked)
 {
     double v[ROWS][MOST];
-    EACH(i, ROWS) EACH(j, n) v[i][j] = x[i * MOST + j] - y[j];
-    fm_tile tile = {x, y, ROWS, n, MOST, values};
+    ptrdiff_t picks[2 * ROWS];
+    EACH(i, 2 * ROWS) picks[i] = picked ? i * 11 % MOST : i;
+    EACH(i, ROWS) EACH(j, n) v[i][j] = x[picks[i] * MOST + j] - y[j];
+    fm_tile tile = {x, y, ROWS, n, MOST, values, picked ? picks : NULL, ROWS};
     if (values == FM_FLOAT32) tile.data = x32;
 
     simd->tile_gather(&tile, w, k, found);
@@ -74,6 +76,7 @@ static void check_tile(int n, int k, fm_values values)
             wanted[c * MOST + j] += v[i][j] * (squared ? v[i][j] : 1) * w[i * k + c];
         compare("tile_scatter");
     }
+    if (picked) return;
     simd->tile_range(&tile, found, found + MOST);
     EACH(i, ROWS) EACH(j, n) {
         wanted[j] = fmin(wanted[j], v[i][j]);
@@ -138,7 +141,8 @@ int main(void)
             check_vectors(n);
             check_softmax(n);
             EACH(wide, 2) EACH(values, 3) check_row(n - 1, 1, values, wide), check_row(9, n, values, wide);
-            EACH(values, 2) check_tile(n, 1 + n % 6, values), check_tile(MOST, n, values);
+            EACH(picked, 2) EACH(values, 2)
+                check_tile(n, 1 + n % 6, values, picked), check_tile(MOST, n, values, picked);
         }
         printf("%s ", simd->name);
     }

@@ -10,7 +10,6 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 import fastmaxent as fm
-from fastmaxent._kernels import dual
 from fastmaxent.data import narrowing
 
 
@@ -29,16 +28,6 @@ def test_solvers_agree_with_the_oracle(width, solver, layout, classes, fit_inter
     assert model.result_.objective == pytest.approx(best, rel=1e-11)
     assert_allclose(model.coef_, coef, atol=2e-5)
     assert_allclose(model.intercept_, intercept, atol=2e-5)
-
-
-@pytest.mark.parametrize("classes", [3, 25])
-@pytest.mark.parametrize("strengths", [None, np.geomspace(0.1, 10, 9)])
-def test_batches_of_dense_rows_take_the_steps_of_single_ones(monkeypatch, classes, strengths):
-    X, y = dataset(203, classes=classes)
-    model = fm.LogisticRegression(solver="dual", tol=0.1, penalty_factor=strengths)
-    batched = model.fit(X, y).coef_
-    monkeypatch.setattr(dual, "BatchedTour", dual.Tour)
-    assert_allclose(model.fit(X, y).coef_, batched, atol=1e-7)
 
 
 @pytest.mark.parametrize("classes", [2, 11])
@@ -189,7 +178,7 @@ def test_stopping_short_says_why():
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
-@pytest.mark.filterwarnings("ignore:.*rounding stopped")
+@pytest.mark.filterwarnings("ignore:.*could get no further")
 def test_a_tolerance_below_rounding_ends(solver):
     X, y = dataset()
     model = fm.LogisticRegression(solver=solver, tol=1e-300).fit(X, y)

@@ -1,7 +1,6 @@
 """Dense, row-major storage. Weights have shape (k, columns)."""
 
-from .rows cimport Rows
-from .simd cimport FM_FLOAT32, FM_FLOAT64, fm_tile, prefetch_bytes, simd
+from .simd cimport simd
 
 import numpy as np
 
@@ -14,30 +13,12 @@ cdef enum:
 cdef class DenseRows(Rows):
     """A C-contiguous float32 or float64 array, read as `array - shift`."""
 
-    cdef const unsigned char[::1] data
-    cdef const double[::1] shift
-    cdef Py_ssize_t item
-
     def __init__(self, array, shift):
         self.n_rows, self.n_columns = array.shape
         self.data = array.reshape(-1).view(np.uint8)
         self.item = array.itemsize
         self.shift = shift
         self.tile = min(max(32, 4096 // self.n_columns // 4 * 4), 256)
-
-    cdef inline fm_tile part(
-        self, Py_ssize_t first, Py_ssize_t count, Py_ssize_t low, Py_ssize_t high
-    ) noexcept nogil:
-        return fm_tile(
-            &self.data[(first * self.n_columns + low) * self.item], &self.shift[low],
-            count, high - low, self.n_columns, FM_FLOAT32 if self.item == 4 else FM_FLOAT64,
-        )
-
-    cdef inline double entry(self, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
-        cdef const void* at = &self.data[(i * self.n_columns + j) * self.item]
-        if self.item == 4:
-            return (<const float*>at)[0] - self.shift[j]
-        return (<const double*>at)[0] - self.shift[j]
 
     cdef void score(
         self, Py_ssize_t first, Py_ssize_t count, const double* w, Py_ssize_t k, double* z
@@ -52,8 +33,9 @@ cdef class DenseRows(Rows):
         cdef fm_tile x = self.part(first, count, low, high)
         simd.tile_scatter(&x, r, k, g + low, squared)
 
-    cdef void copy(self, Py_ssize_t i, double* out) noexcept nogil:
-        cdef fm_tile x = self.part(i, 1, 0, self.n_columns)
+    cdef void copy(self, Py_ssize_t i, Py_ssize_t low, Py_ssize_t high, double* out) noexcept nogil:
+        """Write out columns low:high of row i."""
+        cdef fm_tile x = self.part(i, 1, low, high)
         cdef Py_ssize_t j
         if self.item == 4:
             for j in range(x.columns):
@@ -61,13 +43,6 @@ cdef class DenseRows(Rows):
         else:
             for j in range(x.columns):
                 out[j] = (<const double*>x.data)[j] - x.shift[j]
-
-    cdef void announce(
-        self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k
-    ) noexcept nogil:
-        cdef Py_ssize_t size = self.n_columns * self.item
-        prefetch_bytes(&self.data[upcoming[4] * size], min(size, 64))
-        prefetch_bytes(&self.data[upcoming[1] * size], min(size, 8192))
 
     def ranges(self, double[::1] low, double[::1] high, Py_ssize_t first, Py_ssize_t last):
         """Widen low and high to hold each column's entries in those rows. NaN spreads."""
@@ -81,7 +56,7 @@ cdef class DenseRows(Rows):
         cdef Py_ssize_t i
         with nogil:
             for i in range(first, last):
-                self.copy(i, &row[0])
+                self.copy(i, 0, self.n_columns, &row[0])
                 out[i] = simd.dot(&row[0], &row[0], self.n_columns)
 
     def gram(self, const double[:, ::1] h, double[:, ::1] out, Py_ssize_t first, Py_ssize_t last):
@@ -89,7 +64,7 @@ cdef class DenseRows(Rows):
         cdef Py_ssize_t m = h.shape[1], d = self.n_columns, band = max(1, GRAM_BAND // m)
         cdef double[::1] r = np.empty(GRAM_TILE * band * m)
         cdef Py_ssize_t count, width, low, i, j, c
-        cdef double x
+        cdef double[GRAM_BAND] x
         with nogil:
             while first < last:
                 count = min(<Py_ssize_t>GRAM_TILE, last - first)
@@ -97,10 +72,10 @@ cdef class DenseRows(Rows):
                 while low < d:
                     width = min(band, d - low)
                     for i in range(count):
+                        self.copy(first + i, low, low + width, x)
                         for j in range(width):
-                            x = self.entry(first + i, low + j)
                             for c in range(m):
-                                r[(i * width + j) * m + c] = x * h[first + i, c]
+                                r[(i * width + j) * m + c] = x[j] * h[first + i, c]
                     self.scatter(first, count, &r[0], width * m, &out[low, 0], False, low, d)
                     low += width
                 first += count

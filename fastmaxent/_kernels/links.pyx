@@ -60,7 +60,7 @@ cdef class Link:
         cdef Py_ssize_t count, i, c, k = self.width
         cdef double[:, ::1] p = np.empty((MOST_ROWS, k)), pull = np.empty((MOST_ROWS, k))
         cdef double[::1] no_shift = np.zeros(k), diagonal = np.diagonal(out).copy()
-        cdef fm_tile tile = fm_tile(&p[0, 0], &no_shift[0], 0, k, k, FM_FLOAT64)
+        cdef fm_tile tile = fm_tile(&p[0, 0], &no_shift[0], 0, k, k, FM_FLOAT64, NULL, 0)
         with nogil:
             while first < last:
                 tile.rows = count = min(<Py_ssize_t>MOST_ROWS, last - first)

@@ -1,6 +1,7 @@
+from typing import Any
+
 from ..arrays import Array
-from .rows import Rows
 from .sparse import SparseRows
 
-class PairRows(Rows):
-    def __init__(self, X: SparseRows, starts: Array, outputs: Array) -> None: ...
+class PairRows(SparseRows):
+    def __init__(self, places: Array, outputs: Array, *matrix: Any) -> None: ...

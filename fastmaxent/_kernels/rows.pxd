@@ -10,12 +10,3 @@ cdef class Rows:
         self, Py_ssize_t first, Py_ssize_t count, const double* r, Py_ssize_t k, double* g,
         bint squared, Py_ssize_t low, Py_ssize_t high,
     ) noexcept nogil
-    cdef void copy(self, Py_ssize_t i, double* out) noexcept nogil
-    cdef void announce(
-        self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k
-    ) noexcept nogil
-
-
-# `announce` is shown this many rows beyond the current one.
-cdef enum:
-    LOOKAHEAD = 12

@@ -13,12 +13,7 @@ cdef class Rows:
         self, Py_ssize_t first, Py_ssize_t count, const double* r, Py_ssize_t k, double* g,
         bint squared, Py_ssize_t low, Py_ssize_t high,
     ) noexcept nogil:
-        """Add those rows' transpose times r, of shape (count, k), to columns low:high of g."""
+        """Add those rows' transpose times r, of shape (count, k), to columns low:high of g.
 
-    cdef void copy(self, Py_ssize_t i, double* out) noexcept nogil:
-        """Write out row i, if the storage is dense."""
-
-    cdef void announce(
-        self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k
-    ) noexcept nogil:
-        """Start loading what rows upcoming[1] to upcoming[LOOKAHEAD] will need."""
+        For that each storage counts the columns in an order of its own.
+        """

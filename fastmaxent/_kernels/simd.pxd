@@ -14,6 +14,8 @@ cdef extern from "simd.h" nogil:
         const double* shift
         Py_ssize_t rows, columns, stride
         fm_values values
+        const Py_ssize_t* picks
+        Py_ssize_t ahead
 
     ctypedef struct fm_table:
         const char* name
@@ -47,8 +49,9 @@ cdef inline void prefetch(const void* address) noexcept nogil:
 
 
 cdef inline void prefetch_bytes(const void* start, Py_ssize_t size) noexcept nogil:
-    """Start loading each cache line of a stretch of memory."""
-    cdef size_t line = <size_t>start & ~<size_t>63
-    while line < <size_t>start + size:
-        prefetch(<const void*>line)
-        line += 64
+    """Start loading each cache line of a stretch of memory, with no branch on where it starts."""
+    cdef Py_ssize_t at = 0
+    while at < size - 8:
+        prefetch(<const char*>start + at)
+        at += 64
+    prefetch(<const char*>start + size - 1)

@@ -2,8 +2,7 @@
 
 from libc.math cimport fabs
 
-from .rows cimport LOOKAHEAD
-from .simd cimport FM_FLOAT64, prefetch, prefetch_bytes, simd
+from .simd cimport prefetch, prefetch_bytes, simd
 
 import numpy as np
 
@@ -16,6 +15,10 @@ cdef enum:
     CACHED_WEIGHTS = 65536
     # Entries that a scatter into some of the columns sifts at once.
     SIFTED = 256
+    # Weights that fall to one thread together. A CPU's prefetchers would take lines of shorter runs
+    # from the cache of the thread that writes them.
+    RUN = 1024
+    LEAST_RUNS = 128
 
 
 cdef class SparseRows(Rows):
@@ -28,17 +31,50 @@ cdef class SparseRows(Rows):
         self.data, self.value_size = data.view(np.uint8), 0 if ones else data.itemsize
         self.values = FM_ONES if ones else FM_FLOAT32 if data.itemsize == 4 else FM_FLOAT64
 
-    cdef void fetch_weights(self, Py_ssize_t i, const double* w, Py_ssize_t k) noexcept nogil:
-        cdef fm_row x = self.row(i)
-        cdef Py_ssize_t t, c
-        cdef const double* at
+    cdef Py_ssize_t count_weights(self, Py_ssize_t k) noexcept nogil:
+        return self.n_columns * k
+
+    cdef Columns columns(
+        self, Py_ssize_t low, Py_ssize_t high, Py_ssize_t whole, Py_ssize_t k
+    ) noexcept nogil:
+        """Return the columns from low / whole to high / whole of the way through their hashes."""
+        cdef double unit = 2.0 ** 32 / whole
+        cdef uint64_t first = <uint64_t>(low * unit)
+        cdef uint64_t last = <uint64_t>(high * unit) if high < whole else 1ULL << 32
+        cdef Py_ssize_t n_runs = max(self.count_weights(k) // RUN, <Py_ssize_t>LEAST_RUNS)
+        cdef int shift = 0
+        while self.n_columns >> shift > n_runs:
+            shift += 1
+        return Columns(first, last - first, shift)
+
+    cdef void gather(
+        self, const fm_row* x, const double* w, Py_ssize_t k, double* z
+    ) noexcept nogil:
+        """Set z to one row times the weights."""
+        simd.row_gather(x, w, k, z)
+
+    cdef void spread(
+        self, const fm_row* x, const double* r, Py_ssize_t k, double* g, bint squared
+    ) noexcept nogil:
+        """Add one row's transpose times r to g."""
+        simd.row_scatter(x, r, k, g, squared)
+
+    cdef void fetch(self, const fm_row* row, const double* w, Py_ssize_t k) noexcept nogil:
+        """Start loading one row's weights."""
+        cdef fm_row x = row[0]
+        cdef Py_ssize_t t
         if self.n_columns * k <= CACHED_WEIGHTS:
             return
         for t in range(min(x.length, 64)):
-            at = w + index_at(x, t) * k
-            for c in range(0, min(k - 1, 64), 8):
-                prefetch(at + c)
-            prefetch(at + k - 1)
+            prefetch_bytes(w + index_at(x, t) * k, min(k, 128) * sizeof(double))
+
+    cdef void announce(self, const Py_ssize_t* upcoming, Py_ssize_t distance) noexcept nogil:
+        """Start loading the entries of row upcoming[distance], and the start of a later one."""
+        prefetch(&self.starts[upcoming[2 * distance] * (8 if self.wide_starts else 4)])
+        cdef fm_row x = self.row(upcoming[distance])
+        prefetch_bytes(x.index, min(x.length, 128) * self.index_size)
+        if self.value_size:
+            prefetch_bytes(x.value, min(x.length, 128) * self.value_size)
 
     cdef void score(
         self, Py_ssize_t first, Py_ssize_t count, const double* w, Py_ssize_t k, double* z
@@ -47,34 +83,44 @@ cdef class SparseRows(Rows):
         cdef Py_ssize_t i
         for i in range(count):
             if k > 1 and i + 2 < count:
-                self.fetch_weights(first + i + 2, w, k)
+                x = self.row(first + i + 2)
+                self.fetch(&x, w, k)
             x = self.row(first + i)
-            simd.row_gather(&x, w, k, z + i * k)
+            self.gather(&x, w, k, z + i * k)
 
     cdef void scatter(
         self, Py_ssize_t first, Py_ssize_t count, const double* r, Py_ssize_t k, double* g,
         bint squared, Py_ssize_t low, Py_ssize_t high,
     ) noexcept nogil:
-        cdef fm_row x
-        cdef Py_ssize_t i
+        cdef bint some = high - low < self.n_columns
+        cdef Columns columns
+        cdef int64_t[SIFTED] index
+        cdef double[SIFTED] value
+        cdef fm_row x, kept
+        cdef Py_ssize_t i, at
+        if some:
+            columns = self.columns(low, high, self.n_columns, k)
         for i in range(count):
-            x = self.row(first + i)
-            if high - low < self.n_columns:
-                scatter_between(x, low, high, r + i * k, k, g, squared)
+            if some:
+                x, at = self.row(first + i), 0
+                while at < x.length:
+                    kept = sifted(x, at, min(at + SIFTED, x.length), columns, index, value)
+                    self.spread(&kept, r + i * k, k, g, squared)
+                    at += SIFTED
                 continue
             if k > 1 and i + 2 < count:
-                self.fetch_weights(first + i + 2, g, k)
-            simd.row_scatter(&x, r + i * k, k, g, squared)
+                x = self.row(first + i + 2)
+                self.fetch(&x, g, k)
+            x = self.row(first + i)
+            self.spread(&x, r + i * k, k, g, squared)
 
-    cdef void announce(
-        self, const Py_ssize_t* upcoming, const double* w, Py_ssize_t k
-    ) noexcept nogil:
-        # Each stage reads what the one before it fetched a few rows ago.
-        prefetch(&self.starts[upcoming[LOOKAHEAD] * (8 if self.wide_starts else 4)])
-        cdef fm_row x = self.row(upcoming[LOOKAHEAD // 2])
-        prefetch_bytes(x.index, min(x.length, 128) * self.index_size)
-        prefetch_bytes(x.value, min(x.length, 128) * self.value_size)
-        self.fetch_weights(upcoming[2], w, k)
+    def longest_row(self):
+        """Count the entries of the longest row."""
+        cdef Py_ssize_t i, longest = 0
+        with nogil:
+            for i in range(self.n_rows):
+                longest = max(longest, self.start(i + 1) - self.start(i))
+        return longest
 
     def count_columns(self, count_t[::1] counts, Py_ssize_t first, Py_ssize_t last):
         """Add to counts the entries of each column in those rows."""
@@ -93,14 +139,14 @@ cdef class SparseRows(Rows):
                 j = index_at(x, t)
                 largest[j] = max(largest[j], fabs(value_at(x, t)))
 
-    def has_duplicates(self):
-        """Tell whether some row stores a column twice."""
+    def has_duplicates(self, Py_ssize_t first, Py_ssize_t last):
+        """Tell whether one of those rows stores a column twice."""
         cdef unsigned char[::1] seen = np.zeros(self.n_columns, np.uint8)
         cdef fm_row x
         cdef Py_ssize_t i, t
         cdef bint found = False
         with nogil:
-            for i in range(self.n_rows):
+            for i in range(first, last):
                 x = self.row(i)
                 if rises(x):
                     continue
@@ -151,23 +197,3 @@ cdef inline bint rises(fm_row x) noexcept nogil:
     for t in range(1, x.length):
         falls |= wide[t - 1] >= wide[t] if x.wide else narrow[t - 1] >= narrow[t]
     return not falls
-
-
-cdef void scatter_between(
-    fm_row x, Py_ssize_t low, Py_ssize_t high, const double* r, Py_ssize_t k, double* g,
-    bint squared,
-) noexcept nogil:
-    """Scatter the entries of x in columns low:high, sifted out without a branch on each."""
-    cdef int64_t[SIFTED] index
-    cdef double[SIFTED] value
-    cdef fm_values values = FM_ONES if x.values == FM_ONES else FM_FLOAT64
-    cdef fm_row kept = fm_row(&index[0], &value[0], 0, values, True)
-    cdef Py_ssize_t first = 0, t, j, n
-    while first < x.length:
-        n = 0
-        for t in range(first, min(first + SIFTED, x.length)):
-            j = index_at(x, t)
-            index[n], value[n] = j, value_at(x, t)
-            n += <size_t>(j - low) < <size_t>(high - low)
-        kept.length, first = n, first + SIFTED
-        simd.row_scatter(&kept, r, k, g, squared)

@@ -125,10 +125,6 @@ class Matrix(ABC):
         """Cut the rows into n spans of about equal work."""
         return even_spans(0, self.shape[0], n)
 
-    def column_spans(self, n: int) -> list[Span]:
-        """Cut the columns into n spans of about equal work."""
-        return even_spans(0, self.shape[1], n)
-
     def scores(self, weights: Floats, intercept: Floats, rows: Rows | None = None) -> Floats:
         """Return X w + b, with a column for each intercept. `rows` gives w another order."""
         return self.finite_scores(weights, intercept, rows)[0]

@@ -28,9 +28,8 @@ def pair_rows(matrix: SparseMatrix, pairs: csr_array) -> PairRows:
     """Return the kernels' view of a matrix, against weights stored as `pairs`' entries are."""
     if pairs.nnz >= 2**31:
         raise ValueError(f"A sparse model can have 2³¹ − 1 weights, but this has {pairs.nnz:,}.")
-    return PairRows(
-        matrix.rows, np.asarray(pairs.indptr, np.int32), np.asarray(pairs.indices, np.int32)
-    )
+    places, outputs = np.asarray(pairs.indptr, np.int32), np.asarray(pairs.indices, np.int32)
+    return PairRows(places, outputs, *matrix.storage)
 
 
 class PairShard(ClassShard):

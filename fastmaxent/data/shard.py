@@ -17,6 +17,7 @@ from .matrix import Matrix
 from .responses import Responses
 from .sparse import SparseMatrix
 from .sums import Sums
+from .threads import even_spans
 
 # Clearing and adding up a private gradient costs this much work for each weight.
 _WORK_FOR_A_PRIVATE_WEIGHT = 25
@@ -224,7 +225,7 @@ class Shard(Sums):
                 stage, source = Stage.IDENTITY, keep
             kernels = [
                 partial(fused, stage, None, None, source, None, None, out, own, *columns)
-                for own, columns in zip(sums, matrix.column_spans(threads), strict=True)
+                for own, columns in zip(sums, even_spans(0, d, threads), strict=True)
             ]
             workers.run(kernels, [(0, n)] * threads, self.work / 2)
             sums = sums[:1]

@@ -11,6 +11,8 @@ from ..arrays import Array, Floats
 from .matrix import LARGEST_VALUE, Matrix, spread_over
 from .threads import Span, Workers, balanced_spans
 
+_CACHED = 2**17  # values that are still in cache for a second look
+
 
 class SparseMatrix(Matrix):
     """Sound CSR arrays, sorted or not. With `ones` every value is 1, and `data` may hold one."""
@@ -30,7 +32,8 @@ class SparseMatrix(Matrix):
         self.indices, self.indptr, self.ones = indices, indptr, ones
         self.data = data if len(data) == len(indices) else np.broadcast_to(data, indices.shape)
         self.shape, self.n_stored = (len(indptr) - 1, width), len(indices)
-        self.rows = SparseRows(indptr, indices, data[:1].copy() if ones else data, width, ones)
+        self.storage = indptr, indices, data[:1].copy() if ones else data, width, ones
+        self.rows = SparseRows(*self.storage)
 
     def __reduce__(self) -> tuple[Any, ...]:
         data = self.data[:1] if self.ones else self.data
@@ -80,13 +83,6 @@ class SparseMatrix(Matrix):
     def row_spans(self, n: int) -> list[Span]:
         return balanced_spans(self.indptr, n)
 
-    def column_spans(self, n: int) -> list[Span]:
-        return balanced_spans(self._column_starts, n)
-
-    @cached_property
-    def _column_starts(self) -> Array:
-        return np.concatenate([[0], self.counts.cumsum()])
-
     @cached_property
     def counts(self) -> Array:
         """How many entries each column stores."""
@@ -100,9 +96,14 @@ class SparseMatrix(Matrix):
     def magnitudes(self) -> Floats:
         if self.ones:
             return np.ones(self.shape[1])
-        out = np.zeros(self.shape[1])
-        self.workers.run([partial(self.rows.magnitudes, out)], [(0, self.shape[0])], self.work(1))
-        return out
+        spans = self.row_spans(
+            min(self.workers.share(self.work(1)), 1 + self.n_stored // self.shape[1] // 4)
+        )
+        parts = np.zeros((len(spans), self.shape[1]))
+        self.workers.run(
+            [partial(self.rows.magnitudes, part) for part in parts], spans, self.work(1)
+        )
+        return parts.max(axis=0)
 
     def extremes(self) -> tuple[Floats, Floats]:
         full = self.counts == self.shape[0]
@@ -132,10 +133,20 @@ class SparseMatrix(Matrix):
         return int(min(negative)) if len(negative) else None
 
     def checked(self) -> Self:
-        least, most = float(self.data.min(initial=1)), float(self.data.max(initial=1))
+        ranges = [(1.0, 1.0)]
+
+        def survey(first: int, last: int) -> bool:
+            values = self.data[self.indptr[first] : self.indptr[last]]
+            for at in range(0, len(values), _CACHED):
+                ranges.append(((part := values[at : at + _CACHED]).min(), part.max()))
+            return self.rows.has_duplicates(first, last)
+
+        spans = self.row_spans(self.workers.share(self.work(1)))
+        repeats = self.workers.run([survey] * len(spans), spans, 0)
+        least, most = np.min(ranges), np.max(ranges)
         if not -LARGEST_VALUE <= least <= most <= LARGEST_VALUE:
             self.refuse_values()
-        if self.rows.has_duplicates():
+        if repeats:
             summed = self.values.astype(float)
             summed.sum_duplicates()
             return self.like(summed)

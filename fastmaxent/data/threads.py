@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, partial
 from itertools import pairwise
 from numbers import Integral
-from typing import Self, TypeAlias
+from typing import Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from .._kernels.team import Team
 from ..arrays import Array
 from .machine import default_threads
 
@@ -16,7 +18,9 @@ from .machine import default_threads
 _WORK_FOR_A_THREAD = 2e6  # less would not repay the hand-over
 _WORK_FOR_A_CALL = 2e8  # Ctrl-C is noticed only between calls
 
+T = TypeVar("T")
 Kernel: TypeAlias = Callable[[int, int], float | None]
+TeamKernel: TypeAlias = Callable[[Team, int, int, int], None]  # team, member, first, last
 Span: TypeAlias = tuple[int, int]
 
 
@@ -82,17 +86,12 @@ class Workers:
         """Call each kernel over its span, a thread each; add up the results in a fixed order."""
         if len(spans) == 1:
             return self._run_in_pieces(kernels[0], spans[0], 1 + int(work / _WORK_FOR_A_CALL))
-        if not self._entered:
-            with Workers(self.count) as own_threads:
-                return own_threads.run(kernels, spans, work)
         calls = 1 + int(work / len(spans) / _WORK_FOR_A_CALL)
-        own, *others = (
-            partial(self._run_in_pieces, kernel, span, calls)
-            for kernel, span in zip(kernels, spans, strict=True)
-        )
-        self._pool = self._pool or ThreadPoolExecutor(self.count - 1, "fastmaxent")
-        futures = [self._pool.submit(task) for task in others]
-        return sum((future.result() for future in futures), own())
+        with self._threads() as workers:
+            tasks = zip(kernels, spans, strict=True)
+            return sum(
+                workers._at_once([partial(workers._run_in_pieces, *task, calls) for task in tasks])
+            )
 
     def map(self, kernel: Kernel, n: int, work: float) -> float:
         """Call one kernel over range(n), shared evenly among the threads."""
@@ -100,6 +99,36 @@ class Workers:
             return (kernel(0, n) if n else None) or 0.0
         spans = even_spans(0, n, self.share(work))
         return self.run([kernel] * len(spans), spans, work)
+
+    def in_step(self, kernel: TeamKernel, size: int, n: int, work: float) -> None:
+        """Call a kernel over range(n) on that many threads at once, which meet as they go."""
+
+        def take_part(team: Team, member: int, first: int, last: int) -> None:
+            try:
+                kernel(team, member, first, last)
+            except BaseException:
+                team.abandon()
+                raise
+
+        def together(first: int, last: int) -> None:
+            team = Team(size)
+            try:
+                workers._at_once([partial(take_part, team, m, first, last) for m in range(size)])
+            finally:  # Ctrl-C may come before this thread takes its part
+                team.abandon()
+
+        with self._threads() as workers:
+            workers._run_in_pieces(together, (0, n), 1 + int(work / size / _WORK_FOR_A_CALL))
+
+    def _threads(self) -> AbstractContextManager["Workers"]:
+        return nullcontext(self) if self._entered or self._closed[0] else Workers(self.count)
+
+    def _at_once(self, tasks: list[Callable[[], T]]) -> list[T]:
+        if len(tasks) == 1:
+            return [tasks[0]()]
+        self._pool = self._pool or ThreadPoolExecutor(self.count - 1, "fastmaxent")
+        futures = [self._pool.submit(task) for task in tasks[1:]]
+        return [tasks[0](), *(future.result() for future in futures)]
 
     def _run_in_pieces(self, kernel: Kernel, span: Span, calls: int) -> float:
         total = 0.0

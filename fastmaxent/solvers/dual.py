@@ -18,27 +18,28 @@ huge values, with a smaller t of its own.
 """
 
 from collections.abc import Iterator
-from functools import partial
 from math import sqrt
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels import dual as kernels
+from .._kernels.dual import recentre
 from .._kernels.vectors import dot
-from ..arrays import Array, Floats
-from ..data.blocks import add, combined, total
+from ..arrays import Floats, aligned_zeros
+from ..data.blocks import total
 from ..data.classes import ClassShard
-from ..data.dense import DenseMatrix
-from ..data.matrix import Matrix
 from ..data.sums import Sums
 from ..objective import Objective
 from .base import Control, Solver, Step
+from .visits import Round, Visits
 
 _MOST_ROUNDS = 16  # in one iteration
 _LONG_PASS = 1e10  # in the units of Sums.work
 _FIRST_Q = 1000.0  # the largest mean cost · ‖x‖² · t of the first round
+_TALL, _TALL_FIRST_Q = (
+    10,
+    4.0,
+)  # that mean with so many rows a column, as they are sure to interfere
 _SLOW = 0.45  # a round that leaves more of the gap than this brings in the proximal problem
 _STIFFNESS = 1.2  # the root mean square that t then aims for
 _SETTLING = 30.0  # weights tend to settle once the gap is this far under tol
@@ -63,28 +64,11 @@ def dual(objective: Objective, start: Floats, control: Control) -> Iterator[Step
                 break
 
 
-class _Visits(NamedTuple):
-    """What visits to one shard's rows need, beside its errors. q is the sum of cost · ‖x‖²."""
-
-    rows: Array
-    norms_by_class: Floats | None
-    damped: Matrix | None
-    q: float
-
-
-def _prepare_visits(shard: ClassShard, damping: Floats | None) -> _Visits:
-    damped, measured = None, shard
-    if damping is not None:
-        damped = shard.matrix.scaled(damping)
-        measured = shard.with_matrix(shard.matrix.scaled(np.sqrt(damping)))
-    norms = measured.squared_norms()
-    by_class = norms if norms.shape[1] > 1 else None
-    norms = norms[:, 0] if by_class is None else norms.max(axis=1)
-    return _Visits(kernels.new_rows(shard.cost, norms), by_class, damped, dot(shard.cost, norms))
-
-
 class _Ascent:
-    """The dual point, the parameters `w` that go with it, and their proximal centres."""
+    """The dual point, the parameters `w` that go with it, and their proximal centres.
+
+    `weights` are those of the scaled columns, and are a view of w if there are no scales.
+    """
 
     def __init__(self, objective: Objective, start: Floats, random: np.random.Generator) -> None:
         shard, self.penalty = objective.shard, objective.penalty
@@ -94,12 +78,16 @@ class _Ascent:
         self.b = start[shard.n_weights :] if shard.intercept else np.zeros(shard.k)
         self.b_centre, self.b_previous = self.b.copy(), self.b.copy()
 
-        damping = _column_damping(shard, None if self.penalty.strengths is None else self.l2)
-        self.visits = shard.map(_prepare_visits, damping)
-        self.damping = None if damping is None else shard.spread(damping)
+        scales = _column_scales(shard, None if self.penalty.strengths is None else self.l2)
+        self.scales = None if scales is None else shard.spread(scales)[:, None]
+        if self.scales is not None:
+            self.weights, self.l2 = aligned_zeros(shard.n_weights), self.l2 * self.scales[:, 0] ** 2
+            shard.table(self.weights)[:] = shard.table(start) / self.scales
+        self.visits, self.zeros = shard.map(Visits.of, scales), np.zeros(shard.n_columns)
         q = total(self.visits, attrgetter("q"))
         self.bias = _intercept_bias(shard, q / shard.total_cost)
-        self.t = min(1.0, _FIRST_Q * shard.n_rows / q) if q else 1.0
+        first_q = _TALL_FIRST_Q if shard.n_rows >= _TALL * shard.n_columns else _FIRST_Q
+        self.t = min(1.0, first_q * shard.n_rows / q) if q else 1.0
 
         self.centre: Floats | None = None  # of the weights; not needed while t is 1
         self.rounds, self.relative_gap, self.slow, self.overshot = 0, np.inf, False, False
@@ -108,7 +96,7 @@ class _Ascent:
         self._place_centre()
 
     def _place_centre(self) -> None:
-        if self.centre is None and (self.t < 1 or self.damping is not None):
+        if self.centre is None and (self.t < 1 or self.scales is not None):
             self.centre, self.previous = self.weights.copy(), self.weights.copy()
 
     def _resume(self) -> None:
@@ -119,7 +107,7 @@ class _Ascent:
         shard, n = self.shard, self.shard.n_weights
         _, v = shard.total(ClassShard.evaluate, self.w, self.errors)
         pull = np.zeros(n)
-        self.penalty.add_gradient(self.weights, pull)
+        self.penalty.add_gradient(self.w[:n], pull)
         share = min(max(-dot(v[:n], pull) / (dot(v[:n], v[:n]) or 1), 0.0), 1.0)
         v *= -share
         squares = shard.total(_shrink_errors, self.visits, self.errors, share)
@@ -127,31 +115,23 @@ class _Ascent:
         self._place_centre()
         if shard.intercept:
             self.b += self.t * self.bias * v[n:]
-        table, factor = shard.table(self.w), 1 if self.damping is None else self.damping[:, None]
+        table, factor = shard.table(self.weights), 1 if self.scales is None else self.scales
         table += self.t * factor * (shard.table(v) - shard.table(pull))
 
     def run_round(self) -> None:
         """Visit the rows, and update the guess at the relative duality gap."""
-        outer_gap = self._recentre() if self.rounds else 0.0
-        inner_gap, loss, squares, counted = self.shard.sweep(
-            self.random, self._visit, self.visits, self.errors
+        shard, outer_gap = self.shard, self._recentre() if self.rounds else 0.0
+        b = self.b if shard.intercept else None
+        visit = Round(self.rounds, self.weights, b, self.t, self.bias, self.random, self.zeros).run
+        inner_gap, loss, squares, counted = shard.sweep(
+            self.random, visit, self.visits, self.errors
         )
+        if self.scales is not None:
+            np.multiply(shard.table(self.weights), self.scales, out=shard.table(self.w))
         self.rounds, self.stiffness = self.rounds + 1, sqrt(squares / counted)
-        gap = (inner_gap + outer_gap) / (loss + self.penalty.value(self.weights) + 1e-300)
+        value = loss + self.penalty.value(self.w[: shard.n_weights])
+        gap = (inner_gap + outer_gap) / (value + 1e-300)
         self.slow, self.relative_gap = self.rounds > 2 and gap > _SLOW * self.relative_gap, gap
-
-    def _visit(self, group: list[tuple[ClassShard, _Visits, Floats]]) -> tuple[float, ...]:
-        tours, work = [], 0.0
-        for shard, (rows, norms, damped, _), errors in group:
-            order = kernels.plan(rows, self.rounds, int(self.random.integers(2**63)))
-            pushed = shard if damped is None else shard.with_matrix(damped)
-            batched = shard.k > 1 and isinstance(shard.matrix, DenseMatrix)
-            data = shard.rows, pushed.rows, shard.link, rows, norms, errors, order
-            tours.append(kernels.BatchedTour(*data) if batched else kernels.Tour(*data))
-            work += 4 * shard.work
-        sweep = partial(kernels.sweep, tours, self.weights, self.b, self.t, self.bias)
-        shard.matrix.workers.run([sweep], [(0, max(tour.n_turns for tour in tours))], work)
-        return combined(add, (kernels.totals(visits.rows) for _, visits, _ in group))
 
     def _recentre(self) -> float:
         """Choose t and move the centres. Return the part of the gap that was owed to them."""
@@ -164,10 +144,7 @@ class _Ascent:
         gap = uphill = 0.0
         if self.centre is not None:
             w, centre, previous = map(self.shard.table, (self.weights, self.centre, self.previous))
-            damping = np.broadcast_to(1.0, len(w)) if self.damping is None else self.damping
-            gap, uphill = kernels.recentre(
-                w, centre, previous, damping, self.l2, t, self.t, momentum
-            )
+            gap, uphill = recentre(w, centre, previous, self.l2, t, self.t, momentum)
         if self.shard.intercept:
             pull, moved = (self.b - self.b_centre) / t, self.b - self.b_previous
             gap += float(pull @ (pull / self.bias))
@@ -177,7 +154,7 @@ class _Ascent:
         return gap
 
 
-def _shrink_errors(shard: ClassShard, visits: _Visits, errors: Floats, share: float) -> float:
+def _shrink_errors(shard: ClassShard, visits: Visits, errors: Floats, share: float) -> float:
     """Scale the errors, and return the sum of the squares of the rows' stiffness at t = 1."""
     errors *= share
     stiffness = np.einsum("ik->i", shard.variances(errors)) * shard.cost
@@ -202,10 +179,10 @@ def _intercept_bias(shard: Sums, mean_squared_norm: float) -> Floats:
     return bias if shard.k > 1 else bias.max(keepdims=True)
 
 
-def _column_damping(shard: Sums, l2: Floats | None) -> Floats | None:
-    """Return factors on t that level the columns, if some dwarf the others or `l2` is uneven.
+def _column_scales(shard: Sums, l2: Floats | None) -> Floats | None:
+    """Return factors that level the columns, if some dwarf the others or `l2` is uneven.
 
-    A weight with strength l2 follows α by at most 1 / l2.
+    Scaled, no strength is above 1, so a weight never follows α further than its penalty lets it.
     """
     magnitudes = shard.magnitudes
     typical = np.median(magnitudes[:: 1 + len(magnitudes) // 1000])
@@ -213,13 +190,12 @@ def _column_damping(shard: Sums, l2: Floats | None) -> Floats | None:
     if l2 is not None:
         by_column = np.ones(len(magnitudes))
         by_column[shard.spread(np.arange(len(magnitudes)))] = l2
-        return 1 / np.maximum(by_column, shard.total(ClassShard.column_squares) / level).clip(
-            1e-100
-        )
+        squares = shard.total(ClassShard.column_squares)
+        return np.maximum(by_column, squares / level).clip(1e-100) ** -0.5
     if shard.total_cost * magnitudes.max() ** 2 <= 100 * level:
         return None
     squares = shard.total(ClassShard.column_squares)
-    return level / np.maximum(squares, level) if squares.max() > 10 * level else None
+    return np.sqrt(level / np.maximum(squares, level)) if squares.max() > 10 * level else None
 
 
 def _refusal(objective: Objective) -> str | None:

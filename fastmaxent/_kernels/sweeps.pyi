@@ -1,0 +1,15 @@
+from ..arrays import Array, Floats
+from .dual import Steps
+from .rows import Rows
+from .team import Team
+
+LARGEST_BATCH: int
+
+class Tour:
+    def __init__(
+        self, X: Rows, steps: Steps, w: list[Floats], b: Floats | None, order: Array, n_turns: int
+    ) -> None: ...
+
+class ExactTour(Tour): ...
+
+def sweep(tours: list[Tour], team: Team, member: int, first: int, last: int) -> None: ...

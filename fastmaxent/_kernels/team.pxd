@@ -1,0 +1,15 @@
+from libc.stdint cimport int64_t
+
+
+# One thread's place in a team. It does parts first:last of each task, and leaves when it has none.
+cdef struct Member:
+    Py_ssize_t first, last
+    int64_t meetings, naps
+
+
+cdef class Team:
+    cdef readonly Py_ssize_t size
+    cdef int64_t[:, ::1] board
+    cdef int64_t abandoned
+
+    cdef void meet(self, Member* me) noexcept nogil

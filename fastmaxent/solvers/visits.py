@@ -1,0 +1,174 @@
+"""A round of the dual solver's visits: to which rows, how many at once, and on how many threads.
+
+The rows of a batch take their steps from the same weights, so steps that push alike add up. The
+dual still rises if a batch has under 1 / λ rows, where λ is the coupling: the top eigenvalue of the
+rows' mean interaction (Takáč, Bijral, Richtárik and Srebro, 2013). Each round measures its own.
+"""
+
+from functools import partial
+from math import sqrt
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._kernels import batches, dual, planning, sweeps
+from .._kernels.rows import Rows
+from .._kernels.vectors import dot
+from ..arrays import Array, Floats, aligned_zeros
+from ..data.blocks import add, combined
+from ..data.classes import ClassShard
+from ..data.dense import DenseMatrix
+from ..data.matrix import Matrix
+from ..data.threads import Span, balanced_spans, even_spans
+
+_MOST_PARTS = 4
+_LEAST_OUTPUTS = 6
+_FEW_WEIGHTS = 2**17
+_MOST_SAMPLED = 48  # rows
+_BATCH_COUPLING = 0.7  # the most that λ times a batch's other rows may come to
+_WORK_FOR_A_PART = 3000  # of a batch; with less, meetings take longer than sharing saves
+
+
+class Visits(NamedTuple):
+    """What visits to one shard's rows need, beside its errors.
+
+    Attributes
+    ----------
+    scaled : the features with their columns scaled, or None if they are used as they are.
+    rows : each row's record.
+    norms_by_class : the rows' squared norms, or None if they do not differ by class.
+    spans : the rows that each thread plans and solves.
+    q : the sum of cost · ‖x‖².
+    """
+
+    scaled: Matrix | None
+    rows: Array
+    norms_by_class: Floats | None
+    spans: list[Span]
+    q: float
+
+    @classmethod
+    def of(cls, shard: ClassShard, scales: Floats | None) -> Self:
+        """Prepare a shard, with its columns multiplied by any factors."""
+        scaled = None if scales is None else shard.matrix.scaled(scales)
+        norms = (shard if scaled is None else shard.with_matrix(scaled)).squared_norms()
+        by_class = norms if norms.shape[1] > 1 else None
+        norms = norms[:, 0] if by_class is None else norms.max(axis=1)
+        n_parts = min(shard.matrix.workers.share(shard.work), _MOST_PARTS)
+        spans = even_spans(0, shard.n_rows, n_parts)
+        if n_parts > 1 and not shard.cost.all():
+            spans = balanced_spans(np.append(0, (shard.cost > 0).cumsum()), n_parts)
+        spans = [(first, last) for first, last in spans if first < last]
+        rows = dual.new_rows(shard.cost, norms)
+        return cls(scaled, rows, by_class, spans, dot(shard.cost, norms))
+
+
+class _Plan(NamedTuple):
+    kind: type[sweeps.Tour]
+    X: Rows
+    order: Array
+    n_turns: int
+    n_parts: int
+
+
+class Round(NamedTuple):
+    """What a round's visits share. They move the weights w and any intercepts b.
+
+    `zeros` has one for each column, and is left so.
+    """
+
+    number: int
+    w: Floats
+    b: Floats | None
+    t: float
+    bias: Floats
+    random: np.random.Generator
+    zeros: Floats
+
+    def run(self, group: list[tuple[ClassShard, Visits, Floats]]) -> tuple[float, ...]:
+        """Visit some shards' rows by turns, given their errors; return their `dual.totals`."""
+        shards, visits, _ = zip(*group, strict=True)
+        plans = [self._plan(shard, own) for shard, own in zip(shards, visits, strict=True)]
+        n_parts = min(plan.n_parts for plan in plans)  # one team serves them all
+        if any(plan.n_parts != n_parts for plan in plans):
+            n_parts = 1
+        # Threads' weights must lie well apart. Where they would not, each works on a copy.
+        crowded = isinstance(shards[0].matrix, DenseMatrix) or len(self.w) < _FEW_WEIGHTS
+        before = self.w.copy() if crowded and n_parts > 1 else None
+        w = [self.w] + [
+            self.w if before is None else _aligned_copy(before) for _ in range(1, n_parts)
+        ]
+        tours = []
+        for plan, (shard, own, errors) in zip(plans, group, strict=True):
+            steps = dual.Steps(shard.link, own.rows, own.norms_by_class, errors, self.t, self.bias)
+            tours.append(plan.kind(plan.X, steps, w, self.b, plan.order, plan.n_turns))
+        shards[0].matrix.workers.in_step(
+            partial(sweeps.sweep, tours),
+            n_parts,
+            max(plan.n_turns for plan in plans),
+            sum(4 * shard.work for shard in shards),
+        )
+        for copy in w[1:] if before is not None else ():
+            np.copyto(self.w, copy, where=copy != before)
+        return combined(add, (dual.totals(each.rows) for each in visits))
+
+    def _plan(self, shard: ClassShard, visits: Visits) -> _Plan:
+        if visits.scaled is not None:
+            shard = shard.with_matrix(visits.scaled)
+        orders, dense = self._orders(shard, visits), isinstance(shard.matrix, DenseMatrix)
+        n, kind = len(orders), sweeps.ExactTour if dense and shard.k > 1 else sweeps.Tour
+        if kind is sweeps.ExactTour:  # its rows' inner products must be few beside k
+            size = max(4 * n, 8 if shard.k < 80 else 16) // n * n
+        else:
+            size = self._safe_size(shard, visits, orders)
+            size = size - size % (4 * n if size >= 8 * n else n) or 1
+        # Each thread looks at all of a sparse row's entries, so only many outputs repay sharing.
+        shared = (dense or shard.k >= _LEAST_OUTPUTS) and size >= n
+        shared &= size * shard.work / shard.n_rows >= n * _WORK_FOR_A_PART
+        return _Plan(kind, shard.rows, *_dealt(orders, size), n if shared else 1)
+
+    def _orders(self, shard: ClassShard, visits: Visits) -> list[Array]:
+        """Plan each span's visits."""
+        n = len(visits.spans)
+        seeds, orders = self.random.integers(2**63, size=n).tolist(), [np.empty(0)] * n
+
+        def plan(part: int, _: int) -> None:
+            orders[part] = planning.plan(visits.rows, *visits.spans[part], self.number, seeds[part])
+
+        shard.matrix.workers.run([plan] * n, even_spans(0, n, n), 0)
+        return orders
+
+    def _safe_size(self, shard: ClassShard, visits: Visits, orders: list[Array]) -> int:
+        """Estimate λ from the first rows, as if each were as unsure of its class as it can be."""
+        # So many rows' inner products take a few percent of a round.
+        most = min(int(sqrt(shard.n_rows * shard.k) / 3), shard.n_rows // 16, _MOST_SAMPLED)
+        picks = np.concatenate([order[: most // len(orders)] for order in orders])
+        if len(picks) < 4:
+            return 1
+        reach, bias = self.t * shard.cost[picks], self.bias.min()
+        q = reach * (visits.rows["squared_norm"][picks] + bias)
+        scales = np.sqrt(reach / (q + (4 if shard.k == 1 else 2)))
+        products = planning.inner_products(shard.matrix.rows, picks, self.zeros) + bias
+        products *= scales * scales[:, None]
+        np.fill_diagonal(products, 0)
+        coupling = np.linalg.eigvalsh(products)[-1] / (len(picks) - 1)
+        return int(min(1 + _BATCH_COUPLING / max(coupling, 1e-3), most, sweeps.LARGEST_BATCH))
+
+
+def _aligned_copy(values: Floats) -> Floats:
+    copy = aligned_zeros(len(values))
+    copy[:] = values
+    return copy
+
+
+def _dealt(orders: list[Array], size: int) -> tuple[Array, int]:
+    """Deal orders into batches, and count those. The shorter orders start again to keep up."""
+    share = max(size // len(orders), 1)
+    n_deals = -(-max(map(len, orders)) // share)
+    dealt = np.empty((n_deals + batches.lookahead(size), len(orders), share), np.intp)
+    for part, order in enumerate(orders):
+        whole = len(order) // share
+        dealt[:whole, part] = order[: whole * share].reshape(-1, share)
+        rest = np.arange(whole * share, len(dealt) * share).reshape(-1, share)
+        dealt[whole:, part] = order[rest % len(order)]
+    return dealt.reshape(-1, size), n_deals * len(orders) * share // size
