@@ -45,7 +45,11 @@ INLINE void gather_block(fm_tile x, ptrdiff_t first, int rows, const double *w, 
     vec sum[SPAN][OUTPUTS] = {0};
     const char *row[SPAN];
     UNROLL for (int r = 0; r < rows; r++) row[r] = row_at(x, first + r);
+    /* Fetch half of a later tile, if it is one piece, so that memory is never idle. */
+    const char *later = x.picks ? row[0] : row_at(x, first / 2 + x.ahead);
     EACH_VECTOR(x.columns, {
+        UNROLL for (int at = 0; at < rows * LANES / 2; at += 8)
+            fm_prefetch(entry_at(x, later, i * rows / 2 + at), 2);
         vec held[SPAN], shift = load(x.shift + i, lanes);
         UNROLL for (int r = 0; r < rows; r++) held[r] = entries(x, row[r], i, lanes) - shift;
         UNROLL for (int c = 0; c < outputs; c++) {
@@ -65,9 +69,11 @@ INLINE void gather_rows(fm_tile x, const double *w, int outputs, ptrdiff_t k, do
     for (; i < x.rows; i++) gather_block(x, i, 1, w, outputs, k, z);
 }
 
-/* The addresses of a tile's rows, and of those that are to be fetched while it keeps the FPU busy. */
+/* The addresses of a tile's rows, and of those that are to be fetched while it keeps the FPU busy.
+ * Each of those is fetched `pace` times as fast as the columns go by. */
 typedef struct {
     const char *own[MOST_ROWS], *later[MOST_ROWS];
+    ptrdiff_t pace;
 } addresses;
 
 INLINE void scatter_block(fm_tile x, const addresses *row, ptrdiff_t j, int vectors, int lanes,
@@ -85,7 +91,7 @@ INLINE void scatter_block(fm_tile x, const addresses *row, ptrdiff_t j, int vect
         vec held[SPAN];
         UNROLL for (int v = 0; v < vectors; v++) {
             if (ahead && v * LANES % 8 == 0)
-                fm_prefetch(entry_at(x, row->later[i], j + v * LANES), 2);
+                fm_prefetch(entry_at(x, row->later[i], j * row->pace + v * LANES), 2);
             held[v] = entries(x, row->own[i], j + v * LANES, lanes) - shift[v];
             if (squared) held[v] *= held[v];
         }
@@ -121,6 +127,12 @@ ROUTINE void tile_scatter(const fm_tile *tile, const double *r, ptrdiff_t k, dou
         x.rows = tile->rows - first < MOST_ROWS ? tile->rows - first : MOST_ROWS;
         for (ptrdiff_t i = 0; i < x.rows; i++)
             row.own[i] = row_at(x, first + i), row.later[i] = row_at(x, first + i + x.ahead);
+        row.pace = 1;
+        if (!x.picks && x.columns == x.stride) { /* fetch in the order of memory, which is faster */
+            row.pace = x.rows;
+            for (ptrdiff_t i = 1; i < x.rows; i++)
+                row.later[i] = entry_at(x, row.later[0], i * SPAN * LANES);
+        }
 #define SCATTER(squared)                                                              \
     WITH_TYPE(EACH_BLOCK(k, scatter_columns(x, &row, r + at, outputs, k, g + at * x.stride, \
                                             squared, x.ahead && !at)))
@@ -137,7 +149,7 @@ ROUTINE void tile_range(const fm_tile *tile, double *low, double *high)
             vec least = load(low + i, lanes), most = load(high + i, lanes);
             vec shift = load(x.shift + i, lanes), nans = splat(0);
             for (ptrdiff_t row = first; row < first + 4 && row < x.rows; row++) {
-                fm_prefetch(entry_at(x, row_at(x, row + 8), i), 3);
+                fm_prefetch(entry_at(x, row_at(x, first + 16), 4 * i + (row - first) * LANES), 2);
                 vec v = entries(x, row_at(x, row), i, lanes) - shift;
                 least = WHERE(v < least, v, least), most = larger(v, most);
                 nans = WHERE(v != v, v, nans);

@@ -31,7 +31,7 @@ typedef struct {
     ptrdiff_t stride; /* entries between rows, in the data and in the weights alike */
     fm_values values;
     const ptrdiff_t *picks; /* NULL, or which rows of the data it has, and then those that follow */
-    ptrdiff_t ahead; /* if not 0, a scatter fetches the rows this far on from its own */
+    ptrdiff_t ahead; /* the rows this far on from its own are fetched meanwhile */
 } fm_tile;
 
 typedef struct {

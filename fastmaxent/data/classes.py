@@ -35,9 +35,9 @@ class ClassShard(Shard):
     def softmax_groups(self) -> Array | None:
         return np.arange(len(self.cost), dtype=np.int32) if self.k > 1 else None
 
-    def sample(self, rows: Array) -> "ClassShard":
-        """Copy out some rows, with their cost raised to stand for all."""
-        C = self.C * self.n_rows / len(rows)
+    def sample(self, rows: Array, factor: float) -> "ClassShard":
+        """Copy out some rows, with their cost multiplied by a factor."""
+        C = self.C * factor
         return ClassShard(self.matrix.take(rows), self.responses.take(rows), self.intercept, C)
 
     def hessian(self, errors: Floats) -> Floats:

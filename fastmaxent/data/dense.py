@@ -51,7 +51,13 @@ class DenseMatrix(Matrix):
         return self.n_stored * (self.shape[1] / 2 + 10) * m
 
     def take(self, rows: Array) -> Self:
-        return type(self)(self.array[rows], self.workers, self.shift)
+        out = np.empty((len(rows), self.shape[1]), self.array.dtype)
+
+        def copy(first: int, last: int) -> None:
+            self.array.take(rows[first:last], 0, out[first:last], "clip")
+
+        self.workers.map(copy, len(rows), 20 * out.size)
+        return type(self)(out, self.workers, self.shift)
 
     def take_columns(self, columns: Array) -> Self:
         return type(self)(self.array.take(columns, axis=1), self.workers, self.shift[columns])
@@ -94,7 +100,8 @@ class DenseMatrix(Matrix):
     def _extremes(self) -> Floats:
         work = self.work(1)
         spans = self.row_spans(self.workers.share(work))
-        low, high = np.full((2, len(spans), self.shape[1]), [[[np.inf]], [[-np.inf]]])
+        apart = (2, len(spans), self.shape[1] + 512 * (len(spans) > 1))  # by a page, for each thread
+        low, high = np.full(apart, [[[np.inf]], [[-np.inf]]])[:, :, : self.shape[1]]
         kernels = [partial(self.rows.ranges, *pair) for pair in zip(low, high, strict=True)]
         self.workers.run(kernels, spans, work)
         return np.array([low.min(axis=0), high.max(axis=0)])

@@ -57,7 +57,7 @@ def _fitted_to_a_sample(objective: Objective, start: Floats, control: Control) -
     if shard.n_rows < _SAMPLING * max(30 * objective.size, _LEAST_SAMPLE):
         return start
     rows = control.random.choice(shard.n_rows, shard.n_rows // _SAMPLING, False, shuffle=False)
-    sample = shard.sample(np.sort(rows))
+    sample = shard.sample(np.sort(rows), shard.n_rows / len(rows))
     if not sample.responses.class_weights.all():
         return start
     part, w, value = Objective(sample, objective.penalty), start, np.inf

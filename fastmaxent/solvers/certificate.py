@@ -9,19 +9,29 @@ parameter, such as an intercept, so α is first repaired: moved as Newton's step
 parameters would move it, to first order. The move αᵢ += (diag αᵢ − αᵢαᵢ') xᵢ'δ is linear in δ, so
 one solve makes their v vanish. It multiplies each probability by at least 1 − (the range of xᵢ'δ),
 so while that range is under 1, α stays a distribution.
+
+A point's own probabilities give a gap of about ½‖g‖², which on unscaled columns stays large until
+the gradient g is near rounding. Among very many rows, a sample can take a Newton step in all the
+parameters instead, with its own Hessian H. That brings the gap to about ½ g'H⁻¹g.
 """
+
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
+from .._kernels.vectors import dot
 from ..arrays import Array, Floats
 from ..data.classes import ClassShard
 from ..data.shard import Shard
 from ..data.sums import Errors, Sums
 from ..objective import Objective, Point
-from .linear import solve_semidefinite
+from .linear import cholesky_work, scaled_cholesky, solve_factored, solve_semidefinite
 from .separation import lead_range
 
 _MOST_FREE = 2000  # parameters that the repair will solve for
+_SAMPLING = 16  # rows for each one in a sample
+_LEAST_SAMPLE = 4000  # rows
 
 
 class Certificate:
@@ -30,18 +40,43 @@ class Certificate:
     def __init__(self, objective: Objective) -> None:
         self.objective, free = objective, objective.free
         self.available = bool(objective.penalty) and (free is None or free.sum() <= _MOST_FREE)
+        shard = objective.shard
+        self._sample: _Sample | None = None
+        if (
+            type(shard) is ClassShard
+            and objective.penalty.is_ridge
+            and shard.n_rows >= _SAMPLING * max(30 * objective.size, _LEAST_SAMPLE)
+            and cholesky_work(objective) <= _SAMPLING * shard.work
+        ):
+            self._sample = _Sample(objective, shard)
+
+    def guess(self, point: Point) -> float:
+        """Estimate, with no pass over the rows, the gap that a point's own errors would give."""
+        objective, n = self.objective, self.objective.n_weights
+        if self._sample is not None and (gap := self._sample.guess(point)) is not None:
+            return gap
+        if objective.penalty.is_ridge:
+            return dot(point.gradient[:n], point.gradient[:n]) / 2
+        entropy, v = _own_dual(objective, point)
+        return abs(point.value - objective.penalty.dual_value(entropy, v[:n]))
 
     def gap(self, point: Point, errors: Errors) -> float | None:
         """Bound F − F* by the dual point with these errors α − y; None if it is beyond repair."""
+        own = self._sample is not None and errors is point.errors
+        found = (self._sample.dual(point) if own else None) or self._repaired(errors)
+        if found is None:
+            return None
+        dual = self.objective.penalty.dual_value(found[0], found[1][: self.objective.n_weights])
+        return point.value - min(max(dual, 0.0), point.value)
+
+    def _repaired(self, errors: Errors) -> tuple[float, Floats] | None:
         objective, shard, w, b = self.objective, self.objective.shard, None, None
         if objective.free is not None:
             if (w := self._repair_by_free_columns(errors)) is None:
                 return None
         elif shard.intercept and (b := _repair_by_intercepts(shard, errors)) is None:
             return None
-        entropy, sums = shard.entropy_and_expectations(errors, w, b)
-        dual = objective.penalty.dual_value(entropy, sums[: objective.n_weights])
-        return point.value - min(max(dual, 0.0), point.value)
+        return shard.entropy_and_expectations(errors, w, b)
 
     def _repair_by_free_columns(self, errors: Errors) -> Floats | None:
         objective, shard = self.objective, self.objective.shard
@@ -51,6 +86,58 @@ class Certificate:
         whole = np.zeros(objective.size)
         whole[objective.free] = step
         return whole if np.abs(lead_range(shard, whole)).max() < 0.5 else None
+
+
+class _Sample:
+    """Some of a shard's rows, each at its own cost, whose moves stand in for those of all."""
+
+    def __init__(self, objective: Objective, shard: ClassShard) -> None:
+        self._whole, self._shard, self._at = objective, shard, None
+
+    @cached_property
+    def _rows(self) -> Array:
+        n = self._shard.n_rows // _SAMPLING  # one from each run, in step with no period in the data
+        return ((np.arange(n) + np.arange(n) * (5**0.5 - 1) / 2 % 1) * _SAMPLING).astype(np.intp)
+
+    @cached_property
+    def _part(self) -> Objective:
+        return Objective(self._shard.sample(self._rows, 1), self._whole.penalty)
+
+    def guess(self, point: Point) -> float | None:
+        """Return ½ g'H⁻¹g with the latest Hessian, unless the step is too long."""
+        if self._at is None:
+            self._factor(point)
+        return None if (step := self._step(point)) is None else -dot(point.gradient, step) / 2
+
+    def dual(self, point: Point) -> tuple[float, Floats] | None:
+        """Return the entropy and expectations after the sample's step, unless that is too long."""
+        if self._at is not point:
+            self._factor(point)
+        if (step := self._step(point)) is None:
+            return None
+        part, errors, n = self._part.shard, point.errors[self._rows], self._whole.n_weights
+        entropy, sums = _own_dual(self._whole, point)
+        before, after = (part.entropy_and_expectations(errors, w) for w in (None, step))
+        sums += after[1] - before[1]
+        if (np.abs(sums[n:]) * self._factored[1][n:] ** 2 > 1e-11).any():
+            return None
+        return entropy + (after[0] - before[0]), sums
+
+    def _step(self, point: Point) -> Floats | None:
+        step = -self._whole.centre(solve_factored(*self._factored, point.gradient))
+        scores = self._part.shard.local.scores(step)
+        return step if np.abs(scores).max() < (1 if scores.shape[1] == 1 else 0.5) else None
+
+    def _factor(self, point: Point) -> None:
+        hessian = self._part.hessian(replace(point, errors=point.errors[self._rows]))
+        self._at, self._factored = point, scaled_cholesky(hessian)
+
+
+def _own_dual(objective: Objective, point: Point) -> tuple[float, Floats]:
+    """Return the entropy and expectations of a point's own errors: loss − <w, ∇loss> and ∇loss."""
+    sums = point.gradient.copy()
+    objective.penalty.add_gradient(-point.w[: objective.n_weights], sums)
+    return point.loss - dot(point.w, sums), sums
 
 
 def _free_derivatives(shard: Shard, errors: Floats, columns: Array) -> tuple[Floats, Floats]:

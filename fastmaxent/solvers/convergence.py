@@ -96,16 +96,8 @@ class Convergence:
         decrease, self._previous_value = self._previous_value - point.value, point.value
         if step.dual is not None:
             return step.dual_gap
-        objective, n = self.objective, self.objective.n_weights
-        if objective.penalty and objective.free is None:
-            # The duality gap itself, but for the intercept's repair. The point's own dual has
-            # v = −∇loss, and the entropy loss − <w, ∇loss>.
-            if objective.penalty.is_ridge:
-                return self._relative(dot(point.gradient[:n], point.gradient[:n]) / 2, point)
-            v = point.gradient.copy()
-            objective.penalty.add_gradient(-point.w[:n], v)
-            dual = objective.penalty.dual_value(point.loss - dot(point.w[:n], v[:n]), v[:n])
-            return self._relative(abs(point.value - dual), point)
+        if self.objective.penalty and self.objective.free is None:
+            return self._relative(self._certificate.guess(point), point)
         return self._relative(max(decrease, 0.0), point)
 
     def _newton_direction(self, point: Point) -> Floats:
