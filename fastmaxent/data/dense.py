@@ -100,7 +100,11 @@ class DenseMatrix(Matrix):
     def _extremes(self) -> Floats:
         work = self.work(1)
         spans = self.row_spans(self.workers.share(work))
-        apart = (2, len(spans), self.shape[1] + 512 * (len(spans) > 1))  # by a page, for each thread
+        apart = (
+            2,
+            len(spans),
+            self.shape[1] + 512 * (len(spans) > 1),
+        )  # by a page, for each thread
         low, high = np.full(apart, [[[np.inf]], [[-np.inf]]])[:, :, : self.shape[1]]
         kernels = [partial(self.rows.ranges, *pair) for pair in zip(low, high, strict=True)]
         self.workers.run(kernels, spans, work)

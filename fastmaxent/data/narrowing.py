@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .._kernels import folding
-from ..arrays import Array, Floats
+from ..arrays import Array, Floats, zeros
 from .dense import DenseMatrix
 from .matrix import Matrix, spread_over
 from .sparse import SparseMatrix
@@ -79,7 +79,7 @@ class _Usage:
     def __init__(self, matrix: SparseMatrix) -> None:
         workers, work = matrix.workers, matrix.work(1)
         self.spans = matrix.row_spans(workers.share(work))
-        marks = np.zeros((len(self.spans), matrix.shape[1] // 32 + 1, 2), "<u4")
+        marks = zeros((len(self.spans), matrix.shape[1] // 32 + 1, 2), "<u4")
         workers.run([partial(folding.mark, matrix.rows, part) for part in marks], self.spans, work)
         self.used, several = marks[0].T.copy()
         for seen, again in marks[1:].transpose(0, 2, 1):
@@ -118,7 +118,7 @@ class _Fold(Basis):
 
     def __init__(self, matrix: SparseMatrix, usage: _Usage) -> None:
         n, spans = matrix.shape[0], usage.spans
-        self._matrix, self._shared, self._kept = matrix, usage.shared, _marked(usage.shared[:, 0])
+        self._matrix, self._shared, self._n_shared = matrix, usage.shared, usage.n_shared
         sizes = [
             int(matrix.indptr[last] - matrix.indptr[first]) - own + last - first
             for (first, last), own in zip(spans, usage.own_by_span, strict=True)
@@ -134,14 +134,16 @@ class _Fold(Basis):
 
     def project(self, table: Any) -> Floats:
         own = table.toarray() if hasattr(table, "toarray") else np.array(table, float)
-        kept, own[self._kept] = own[self._kept], 0
+        columns = _marked(self._shared[:, 0])
+        kept, own[columns] = own[columns], 0
         return np.vstack([kept, self._matrix.times(own) * self._inverse_norms])
 
     def expand(self, table: Any) -> Floats:
-        matrix, n_kept = self._matrix, len(self._kept)
+        matrix, table = self._matrix, np.ascontiguousarray(table)
         out = np.zeros((matrix.shape[1], table.shape[1]))
-        by_row = np.ascontiguousarray(table[n_kept:] * self._inverse_norms)
+        kernel = partial(folding.unpack, self._shared, table, out)
+        matrix.workers.map(kernel, len(self._shared), 10 * out.size)
+        by_row = table[self._n_shared :] * self._inverse_norms
         kernel = partial(folding.unfold, matrix.rows, self._shared, by_row, out)
         matrix.workers.map(kernel, len(by_row), matrix.work(table.shape[1]))
-        out[self._kept] = table[:n_kept]
         return out

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .._kernels.sparse import SparseRows
-from ..arrays import Array, Floats
+from ..arrays import Array, Floats, zeros
 from .matrix import LARGEST_VALUE, Matrix, spread_over
 from .threads import Span, Workers, balanced_spans
 
@@ -99,7 +99,7 @@ class SparseMatrix(Matrix):
         spans = self.row_spans(
             min(self.workers.share(self.work(1)), 1 + self.n_stored // self.shape[1] // 4)
         )
-        parts = np.zeros((len(spans), self.shape[1]))
+        parts = zeros((len(spans), self.shape[1]))
         self.workers.run(
             [partial(self.rows.magnitudes, part) for part in parts], spans, self.work(1)
         )
@@ -133,20 +133,18 @@ class SparseMatrix(Matrix):
         return int(min(negative)) if len(negative) else None
 
     def checked(self) -> Self:
-        ranges = [(1.0, 1.0)]
+        ranges, work = [(1.0, 1.0)], self.work(1)
+        spans = self.row_spans(self.workers.share(work))
 
-        def survey(first: int, last: int) -> bool:
-            values = self.data[self.indptr[first] : self.indptr[last]]
-            for at in range(0, len(values), _CACHED):
-                ranges.append(((part := values[at : at + _CACHED]).min(), part.max()))
-            return self.rows.has_duplicates(first, last)
+        def survey(first: int, last: int) -> None:
+            for at in range(first, last, _CACHED):
+                ranges.append(((part := self.data[at : min(at + _CACHED, last)]).min(), part.max()))
 
-        spans = self.row_spans(self.workers.share(self.work(1)))
-        repeats = self.workers.run([survey] * len(spans), spans, 0)
+        self.workers.map(survey, self.n_stored, work / 2)
         least, most = np.min(ranges), np.max(ranges)
         if not -LARGEST_VALUE <= least <= most <= LARGEST_VALUE:
             self.refuse_values()
-        if repeats:
+        if self.workers.run([self.rows.has_duplicates] * len(spans), spans, 0):
             summed = self.values.astype(float)
             summed.sum_duplicates()
             return self.like(summed)

@@ -62,8 +62,8 @@ class Certificate:
 
     def gap(self, point: Point, errors: Errors) -> float | None:
         """Bound F − F* by the dual point with these errors α − y; None if it is beyond repair."""
-        own = self._sample is not None and errors is point.errors
-        found = (self._sample.dual(point) if own else None) or self._repaired(errors)
+        sample = self._sample if errors is point.errors else None
+        found = (sample.dual(point) if sample else None) or self._repaired(errors)
         if found is None:
             return None
         dual = self.objective.penalty.dual_value(found[0], found[1][: self.objective.n_weights])
@@ -92,7 +92,8 @@ class _Sample:
     """Some of a shard's rows, each at its own cost, whose moves stand in for those of all."""
 
     def __init__(self, objective: Objective, shard: ClassShard) -> None:
-        self._whole, self._shard, self._at = objective, shard, None
+        self._whole, self._shard = objective, shard
+        self._at: Point | None = None  # where its Hessian was last factored
 
     @cached_property
     def _rows(self) -> Array:

@@ -42,6 +42,7 @@ _TALL, _TALL_FIRST_Q = (
 )  # that mean with so many rows a column, as they are sure to interfere
 _SLOW = 0.45  # a round that leaves more of the gap than this brings in the proximal problem
 _STIFFNESS = 1.2  # the root mean square that t then aims for
+_FEW_COLUMNS = 10
 _SETTLING = 30.0  # weights tend to settle once the gap is this far under tol
 
 
@@ -195,6 +196,9 @@ def _column_scales(shard: Sums, l2: Floats | None) -> Floats | None:
     if shard.total_cost * magnitudes.max() ** 2 <= 100 * level:
         return None
     squares = shard.total(ClassShard.column_squares)
+    # The rows cannot pin down many scaled columns, whose centres would then crawl.
+    if np.count_nonzero(squares > level) > _FEW_COLUMNS + shard.n_rows / 10:
+        level = np.partition(squares, -_FEW_COLUMNS)[-_FEW_COLUMNS]
     return np.sqrt(level / np.maximum(squares, level)) if squares.max() > 10 * level else None
 
 

@@ -21,9 +21,10 @@ from ..data.dense import DenseMatrix
 from ..data.matrix import Matrix
 from ..data.threads import Span, balanced_spans, even_spans
 
-_MOST_PARTS = 4
-_LEAST_OUTPUTS = 6
-_FEW_WEIGHTS = 2**17
+_MOST_PARTS = 4  # threads
+_LONG_ROW = 10_000  # the work of a row that one thread takes no faster in a batch
+_LEAST_OUTPUTS = 6  # for threads to share sparse rows
+_FEW_WEIGHTS = 2**17  # too few to deal out in runs that are a page or more long
 _MOST_SAMPLED = 48  # rows
 _BATCH_COUPLING = 0.7  # the most that λ times a batch's other rows may come to
 _WORK_FOR_A_PART = 3000  # of a batch; with less, meetings take longer than sharing saves
@@ -116,16 +117,20 @@ class Round(NamedTuple):
         if visits.scaled is not None:
             shard = shard.with_matrix(visits.scaled)
         orders, dense = self._orders(shard, visits), isinstance(shard.matrix, DenseMatrix)
-        n, kind = len(orders), sweeps.ExactTour if dense and shard.k > 1 else sweeps.Tour
-        if kind is sweeps.ExactTour:  # its rows' inner products must be few beside k
+        n, work = len(orders), shard.work / shard.n_rows
+        # Each thread looks at all of a sparse row's entries, so only many outputs repay sharing.
+        n_parts = n if dense or shard.k >= _LEAST_OUTPUTS else 1
+        if exact := dense and shard.k > 1:  # its rows' inner products must be few beside k
             size = max(4 * n, 8 if shard.k < 80 else 16) // n * n
         else:
-            size = self._safe_size(shard, visits, orders)
+            size = (
+                1 if n_parts == 1 and work > _LONG_ROW else self._safe_size(shard, visits, orders)
+            )
             size = size - size % (4 * n if size >= 8 * n else n) or 1
-        # Each thread looks at all of a sparse row's entries, so only many outputs repay sharing.
-        shared = (dense or shard.k >= _LEAST_OUTPUTS) and size >= n
-        shared &= size * shard.work / shard.n_rows >= n * _WORK_FOR_A_PART
-        return _Plan(kind, shard.rows, *_dealt(orders, size), n if shared else 1)
+        if size < n or size * work < n * _WORK_FOR_A_PART:
+            n_parts = 1
+        kind = sweeps.ExactTour if exact else sweeps.Tour
+        return _Plan(kind, shard.rows, *_dealt(orders, size), n_parts)
 
     def _orders(self, shard: ClassShard, visits: Visits) -> list[Array]:
         """Plan each span's visits."""
