@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import warnings
 from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -53,9 +54,26 @@ def timed(
     task: Workload, prepare: Callable[[], Callable[[], Weights]], cap: float, repeats: int
 ) -> Run:
     """Time a fit in a forked process, which is killed if a run takes over `cap` seconds."""
+    return _forked(partial(objective, task), prepare, cap, repeats)
+
+
+def seconds_within(prepare: Callable[[], Callable[[], object]], cap: float) -> float | None:
+    """Time any call in that way; None if it takes over `cap` seconds."""
+    run = _forked(lambda result: 0.0, prepare, cap, repeats=2)
+    if run.seconds == np.inf:
+        raise RuntimeError("The call failed.")
+    return None if run.objective else run.seconds
+
+
+def _forked(
+    judge: Callable[[Any], float],
+    prepare: Callable[[], Callable[[], Any]],
+    cap: float,
+    repeats: int,
+) -> Run:
     receiver, sender = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(
-        target=_child, args=(task, prepare, repeats, sender)
+        target=_child, args=(judge, prepare, repeats, sender)
     )
     child.start()
     sender.close()
@@ -72,7 +90,10 @@ def timed(
 
 
 def _child(
-    task: Workload, prepare: Callable[[], Callable[[], Weights]], repeats: int, out: Connection
+    judge: Callable[[Any], float],
+    prepare: Callable[[], Callable[[], Any]],
+    repeats: int,
+    out: Connection,
 ) -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
@@ -84,7 +105,7 @@ def _child(
         weights = fit()
         times.append(perf_counter() - began)
         out.send("finished")
-    out.send(Run(min(times), objective(task, weights)))
+    out.send(Run(min(times), judge(weights)))
 
 
 class Search:

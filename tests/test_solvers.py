@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import fastmaxent as fm
 from fastmaxent.data import narrowing
+from fastmaxent.solvers import certificate
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -28,6 +29,26 @@ def test_solvers_agree_with_the_oracle(width, solver, layout, classes, fit_inter
     assert model.result_.objective == pytest.approx(best, rel=1e-11)
     assert_allclose(model.coef_, coef, atol=2e-5)
     assert_allclose(model.intercept_, intercept, atol=2e-5)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize("layout", ["dense64", "csr64"])
+def test_a_sample_certifies_unscaled_columns_truly(monkeypatch, classes, fit_intercept, layout):
+    monkeypatch.setattr(certificate, "_LEAST_SAMPLE", 0)
+    X, y = dataset(8000, 4, classes)
+    X *= [1e-2, 1, 1e3, 1e5]
+    weights = np.random.default_rng(0).integers(0, 3, len(y))
+    gaps = []
+    for max_iter in range(1, 6):
+        model = fm.LogisticRegression(
+            solver="lbfgs", tol=1e-13, max_iter=max_iter, fit_intercept=fit_intercept
+        )
+        with pytest.warns(ConvergenceWarning):
+            model.fit(LAYOUTS[layout](X), y, weights)
+        gaps.append((true_gap(model, X, y, weights), model.result_.gap))
+    assert all(true <= bound + 1e-13 for true, bound in gaps)
+    assert any(1e-12 < true < bound < 30 * true for true, bound in gaps)
 
 
 @pytest.mark.parametrize("classes", [2, 11])

@@ -126,3 +126,11 @@ def test_equal_rows_with_clashing_labels_do_not_overshoot(classes, share):
     model = fm.LogisticRegression(solver="dual").fit(X, y)
     assert model.n_iter_[0] <= 6
     assert true_gap(model, X.toarray(), y) <= 1e-6
+
+
+def test_raw_counts_in_more_columns_than_rows():
+    random = np.random.default_rng(0)
+    X = random.poisson(300 / np.arange(1, 601), (150, 600)).astype(float)
+    y = (X[:, 50:300] @ random.normal(size=250) + 5 * random.normal(size=150) > 0).astype(int)
+    model = fm.LogisticRegression(solver="dual", max_iter=40).fit(sparse.csr_array(X), y)
+    assert true_gap(model, X, y) <= 1e-6

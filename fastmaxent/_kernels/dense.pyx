@@ -60,7 +60,10 @@ cdef class DenseRows(Rows):
                 out[i] = simd.dot(&row[0], &row[0], self.n_columns)
 
     def gram(self, const double[:, ::1] h, double[:, ::1] out, Py_ssize_t first, Py_ssize_t last):
-        """Add Σᵢ xᵢⱼ xᵢ hᵢ' to out[j], in the order of weights, for at least columns j and up."""
+        """Add Σᵢ xᵢⱼ xᵢ hᵢ' to out[j], in the order of weights, for at least columns j and up.
+
+        Any further row of `out` stands for a column of ones.
+        """
         cdef Py_ssize_t m = h.shape[1], d = self.n_columns, band = max(1, GRAM_BAND // m)
         cdef double[::1] r = np.empty(GRAM_TILE * band * m)
         cdef Py_ssize_t count, width, low, i, j, c
@@ -78,4 +81,6 @@ cdef class DenseRows(Rows):
                                 r[(i * width + j) * m + c] = x[j] * h[first + i, c]
                     self.scatter(first, count, &r[0], width * m, &out[low, 0], False, low, d)
                     low += width
+                if out.shape[0] > d:
+                    self.scatter(first, count, &h[first, 0], m, &out[d, 0], False, 0, d)
                 first += count

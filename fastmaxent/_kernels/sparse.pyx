@@ -176,7 +176,7 @@ cdef class SparseRows(Rows):
                 out[i] = total
 
     def gram(self, const double[:, ::1] h, double[:, ::1] out, Py_ssize_t first, Py_ssize_t last):
-        """Add Σᵢ xᵢⱼ xᵢ hᵢ' to out[j], in the order of weights."""
+        """Add Σᵢ xᵢⱼ xᵢ hᵢ' to out[j], in the order of weights. Any further row is for ones."""
         cdef Py_ssize_t i, t, c, m = h.shape[1]
         cdef double[::1] r = np.empty(m)
         cdef fm_row x
@@ -187,6 +187,8 @@ cdef class SparseRows(Rows):
                     for c in range(m):
                         r[c] = value_at(x, t) * h[i, c]
                     simd.row_scatter(&x, &r[0], m, &out[index_at(x, t), 0], False)
+                if out.shape[0] > self.n_columns:
+                    simd.row_scatter(&x, &h[i, 0], m, &out[self.n_columns, 0], False)
 
 
 cdef inline bint rises(fm_row x) noexcept nogil:

@@ -138,8 +138,8 @@ class CandidateShard(Shard):
         # The cost-weighted sum of each example's covariance, E f f' − (E f)(E f)'.
         p, n = errors + self.responses.outcomes, len(errors)
         means = self.matrix.combined(csr_array((p[:, 0], np.arange(n), self.starts)))
-        second = self.matrix.grams(self.cost[:, None] * p)[0]
-        hessian = second - means.grams(self.group_cost[:, None])[0]
+        second = self.matrix.gram(self.cost * p[:, 0])
+        hessian = second - means.gram(self.group_cost)
         # What is left of a feature that is constant within each example is only rounding.
         flat = hessian.diagonal() <= 1e-14 * second.diagonal()
         hessian[flat] = hessian[:, flat] = 0

@@ -1,11 +1,13 @@
 """The binary and multinomial shapes: each row is an example, and gets a score for each class."""
 
-from functools import partial
+from functools import cached_property, partial
+from itertools import combinations
 
 import numpy as np
 
+from .._kernels import hessians
 from .._kernels.links import Binary, Multinomial
-from ..arrays import Array, Floats
+from ..arrays import Array, Floats, zeros
 from .matrix import Matrix
 from .responses import Responses
 from .shard import Shard
@@ -41,34 +43,27 @@ class ClassShard(Shard):
         return ClassShard(self.matrix.take(rows), self.responses.take(rows), self.intercept, C)
 
     def hessian(self, errors: Floats) -> Floats:
-        k, p = self.k, errors + self.responses.targets()
-        if k == 1:
-            return self.grams(self.cost[:, None] * self.variances(errors))[0]
-        # diag p − p p' is the sum over pairs a < b of pₐ p_b (eₐ − e_b)(eₐ − e_b)'. Built that way
-        # nothing cancels, and the result is positive semi-definite to rounding.
-        width = self.matrix.shape[1] + self.intercept
-        blocks = np.zeros((k, k, width, width))
-        first, second = np.less.outer(classes := np.arange(k), classes).nonzero()
-        for at in range(0, len(first), max(k, 8)):
-            a, b = first[at : at + max(k, 8)], second[at : at + max(k, 8)]
-            blocks[a, b] = blocks[b, a] = -self.grams(self.cost[:, None] * p[:, a] * p[:, b])
-        blocks[classes, classes] = -blocks.sum(axis=1)
-        order = self.from_rows(np.arange(k * width).reshape(k, width).T)
-        return blocks.transpose(0, 2, 1, 3).reshape(k * width, -1)[order[:, None], order]
-
-    def grams(self, h: Floats, rows: Array | None = None) -> Floats:
-        """Return `Matrix.grams` of some or all rows, any intercept being a last column of ones."""
-        matrix = self.matrix if rows is None else self.matrix.take(rows)
-        h = np.ascontiguousarray(h)
-        inner = matrix.grams(h)
-        if not self.intercept:
-            return inner
-        (n, m), d = h.shape, matrix.shape[1]
-        border = _unlabelled(matrix, np.ones(n), m, intercept=True)
-        out = np.empty((m, d + 1, d + 1))
-        out[:, :d, :d] = inner
-        out[:, d] = out[:, :, d] = border.to_rows(border.expectations(h)).T
+        if self.k == 1:
+            return self.matrix.gram(self.cost * self.variances(errors)[:, 0], self.intercept)
+        out = zeros((self.size, self.size))
+        for pairs in self._class_pairs:
+            weights = hessians.pair_weights(self.link, errors, pairs)
+            halves = self.matrix.half_grams(weights, self.intercept)
+            hessians.add_pairs(halves, pairs, self._places, out)
         return out
+
+    @cached_property
+    def _class_pairs(self) -> list[Array]:
+        """Each pair of classes, in groups whose Gram matrices are formed together."""
+        pairs, size = list(combinations(range(self.k), 2)), max(self.k, 8)
+        return [np.array(pairs[at : at + size], np.intp) for at in range(0, len(pairs), size)]
+
+    @cached_property
+    def _places(self) -> Array:
+        """The parameter of each class and feature, or −1; any intercept is the last feature."""
+        places = np.full(self.full_size, -1, np.intp)
+        places[self.from_rows(np.arange(self.full_size).reshape(self.k, -1).T)] = range(self.size)
+        return places.reshape(self.k, -1)
 
     def to_rows(self, parameters: Floats) -> Floats:
         """Arrange parameters as features × outputs, with any intercepts as a last row."""
@@ -88,8 +83,10 @@ class ClassShard(Shard):
 
     def column_squares(self) -> Floats:
         """Return Σ cost · x² for each column."""
-        halves = np.full((len(self.cost), 1), 0.5)
-        return 4 * _unlabelled(self.matrix, self.cost, 1, intercept=False).hessian_diagonal(halves)
+        # At probabilities of a half, the Hessian's diagonal is a quarter of that.
+        unlabelled = Responses(np.zeros(self.n_rows, np.int32), self.cost, 1)
+        halves = np.full((self.n_rows, 1), 0.5)
+        return 4 * ClassShard(self.matrix, unlabelled).hessian_diagonal(halves)
 
     def squared_norms(self) -> Floats:
         """Return each row's sum of squares over the features that have weights.
@@ -97,8 +94,3 @@ class ClassShard(Shard):
         The result has one column, or one for each class if those features differ by class.
         """
         return self.matrix.squared_norms[:, None]
-
-
-def _unlabelled(matrix: Matrix, weights: Floats, k: int, intercept: bool) -> ClassShard:
-    """Return a shard for sums that do not depend on the labels."""
-    return ClassShard(matrix, Responses(np.zeros(len(weights), np.int32), weights, k), intercept)

@@ -1,7 +1,8 @@
 """The operations that hide how a feature matrix is stored."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import iadd
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from .._kernels import passes
 from .._kernels.dense import DenseRows
 from .._kernels.rows import Rows
 from .._kernels.sparse import SparseRows
-from ..arrays import Array, Floats
+from ..arrays import Array, Floats, zeros
 from .threads import Span, Workers, even_spans
 
 if TYPE_CHECKING:
@@ -149,20 +150,30 @@ class Matrix(ABC):
         return out
 
     def gram_work(self, m: int) -> float:
-        """Estimate the time of `grams` with m columns of row weights."""
+        """Estimate the time of `half_grams` with m columns of row weights."""
         return self.work(m) * (1 + self.n_stored / self.shape[0] / 2)
 
-    def grams(self, h: Floats) -> Floats:
-        """Return X' diag(h[:, c]) X for each column c of h, with shape (m, features, features)."""
+    def half_grams(self, h: Floats, intercept: bool) -> Floats:
+        """Return at least the upper half of X' diag(h[:, c]) X for each column c of h, stacked.
+
+        An intercept is a last column of ones.
+        """
         d, m = self.shape[1], h.shape[1]
         work = self.gram_work(m)
         spans = self.row_spans(min(self.workers.share(work), 1 + int(work / (100 * d * d * m))))
-        parts = np.zeros((len(spans), d, d * m))
+        parts = [zeros((d + intercept, d * m)) for _ in spans]
         self.workers.run([partial(self.rows.gram, h, part) for part in parts], spans, work)
-        for part in parts[1:]:
-            parts[0] += part
-        upper = self._stacked_tables(parts[0], m)
-        return np.where(np.arange(d)[:, None] > np.arange(d), upper.transpose(0, 2, 1), upper)
+        halves = self._stacked_tables(reduce(iadd, parts), m)
+        if not intercept:
+            return halves
+        out = np.empty((m, d + 1, d + 1))
+        out[:, :d, :d], out[:, :d, d], out[:, d, d] = halves[:, :d], halves[:, d], h.sum(axis=0)
+        return out
+
+    def gram(self, h: Floats, intercept: bool = False) -> Floats:
+        """Return X' diag(h) X, where an intercept is a last column of ones."""
+        half = self.half_grams(np.ascontiguousarray(h).reshape(-1, 1), intercept)[0]
+        return np.where(np.greater.outer(each := np.arange(len(half)), each), half.T, half)
 
     @abstractmethod
     def _stacked_tables(self, weights: Floats, k: int) -> Floats:

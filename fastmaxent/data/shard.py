@@ -188,30 +188,31 @@ class Shard(Sums):
         out: Floats | None = None,
     ) -> tuple[float, Floats]:
         """Run `passes.fused` over all rows; return its total, and its sums as parameters."""
-        matrix, workers, (n, d) = self.matrix, self.matrix.workers, self.matrix.shape
+        workers, (n, d) = self.matrix.workers, self.matrix.shape
         threads = workers.share(self.work)
         if w is not None and self.intercept:
             b = w[self.n_weights :]
-        spans = matrix.row_spans(threads) if threads > 1 else [(0, n)]
-        fused = partial(passes.fused, self.rows, self.link)
-        sums = np.zeros((threads, self.k + 8))[:, : self.k]  # a cache line apart
         if out is None:
             out = aligned_zeros(self.size)
         else:
             out.fill(0)
+        rows = partial(passes.fused, self.rows, self.link, stage, w, b, source, errors)
+        if threads == 1:
+            sums = out[self.n_weights :] if self.intercept else np.zeros(self.k)
+            return workers.run([partial(rows, keep, out, sums, 0, d)], [(0, n)], self.work), out
 
+        spans = self.matrix.row_spans(threads)
+        sums = np.zeros((threads, self.k + 16))[:, : self.k]  # cache lines apart
         if (threads - 1) * self.n_weights * _WORK_FOR_A_PRIVATE_WEIGHT <= self.work:
             # Each thread takes its rows all the way, into a gradient of its own.
             try:  # taken from the shard, so that another pass at once, or after an error, is safe
                 private = self._spare.pop()
             except IndexError:
                 private = [aligned_zeros(self.n_weights) for _ in spans[1:]]
-            parts = [out, *private]
-            kernels = [
-                partial(fused, stage, w, b, source, errors, keep, part, own, 0, d)
-                for part, own in zip(parts, sums, strict=True)
-            ]
-            total = workers.run(kernels, spans, self.work)
+            parts = zip([out, *private], sums, strict=True)
+            total = workers.run(
+                [partial(rows, keep, *own, 0, d) for own in parts], spans, self.work
+            )
             for part in private:
                 workers.map(partial(vectors.drain, part, out), len(part), 10 * len(part))
             self._spare.append(private)
@@ -220,16 +221,16 @@ class Shard(Sums):
             total = 0.0
             if stage not in (Stage.IDENTITY, Stage.VARIANCE):
                 keep = self.new_errors() if keep is None else keep
-                by_rows = partial(fused, stage, w, b, source, errors, keep, None, None, 0, 0)
+                by_rows = partial(rows, keep, None, None, 0, 0)
                 total = workers.run([by_rows] * threads, spans, self.work / 2)
                 stage, source = Stage.IDENTITY, keep
+            arguments = self.rows, self.link, stage, None, None, source, None, None, out
             kernels = [
-                partial(fused, stage, None, None, source, None, None, out, own, *columns)
+                partial(passes.fused, *arguments, own, *columns)
                 for own, columns in zip(sums, even_spans(0, d, threads), strict=True)
             ]
             workers.run(kernels, [(0, n)] * threads, self.work / 2)
             sums = sums[:1]
-
         if self.intercept:
             out[self.n_weights :] = sums.sum(axis=0)
         return total, out

@@ -26,6 +26,8 @@ Span: TypeAlias = tuple[int, int]
 
 def even_spans(first: int, last: int, n: int) -> list[Span]:
     """Cut a range into n nearly equal ones."""
+    if n == 1:
+        return [(first, last)]
     return list(pairwise(first + (last - first) * i // n for i in range(n + 1)))
 
 

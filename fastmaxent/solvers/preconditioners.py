@@ -114,13 +114,13 @@ def _factors(shard: ClassShard, errors: Floats, share: float) -> tuple[float, Fl
     weights = shard.cost * np.einsum("ik->i", shard.variances(errors))
     total, size = float(weights.sum()), max(round(share * shard.n_rows), 1)
     if size == shard.n_rows:
-        return total, shard.grams(weights[:, None])[0], shard.link_curvature(errors)
+        return total, shard.matrix.gram(weights, shard.intercept), shard.link_curvature(errors)
     # Rows are drawn in proportion to their weights. The golden ratio's multiples cover (0, 1)
     # evenly, yet fall in step with no period in the data.
     draws = np.sort(np.arange(1, size + 1) * (5**0.5 - 1) / 2 % 1) * total
     drawn: Array = weights.cumsum().searchsorted(draws).clip(max=len(weights) - 1)
     rows, counts = np.unique(drawn, return_counts=True)
-    gram = shard.grams(counts[:, None].astype(float) * (total / size), rows)[0]
+    gram = shard.matrix.take(rows).gram(counts.astype(float) * (total / size), shard.intercept)
     # Where one more draw could matter, the sample may have missed much of a column's curvature.
     if (shard.magnitudes**2 * (total / size) > gram.diagonal()[: shard.n_columns]).any():
         exact = shard.to_rows(shard.hessian_diagonal(errors)).sum(axis=1)

@@ -123,7 +123,7 @@ class Quadratic:
         if self._exact_work < self._product_work:
             return self._exact()
         first, *others = (
-            (t := part.transposed()).grams(np.ones((t.shape[0], 1)))[0] for part in self._factors
+            (t := part.transposed()).gram(np.ones(t.shape[0])) for part in self._factors
         )
         return first - others[0] if others else first
 
