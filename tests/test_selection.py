@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import LAYOUTS, as_rows, choices, dataset
+from scipy import sparse
 from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -44,6 +45,14 @@ def test_folds_side_by_side(eager_threads, solver):
     )
     assert_allclose(one, many, rtol=1e-3)
     assert_array_equal(many, again)
+
+
+@pytest.mark.parametrize("folded", [False, True])
+def test_folds_that_keep_every_thread_busy(eager_threads, folded):
+    X, y = dataset(60, 4)
+    X = sparse.hstack([X, sparse.kron(sparse.eye(60), np.ones((1, 4)))], "csr") if folded else X
+    one, two = (fm.LogisticRegressionCV(CS, 4, n_threads=n).fit(X, y).scores_ for n in (1, 2))
+    assert_allclose(one, two, rtol=1e-3)
 
 
 @pytest.mark.parametrize("pairs", ["all", "observed"])

@@ -130,7 +130,9 @@ class Workers:
             return [tasks[0]()]
         self._pool = self._pool or ThreadPoolExecutor(self.count - 1, "fastmaxent")
         futures = [self._pool.submit(task) for task in tasks[1:]]
-        return [tasks[0](), *(future.result() for future in futures)]
+        # One that has not started runs here, as this thread may be the one that it is waiting for.
+        others = zip(tasks[1:], futures, strict=True)
+        return [tasks[0](), *(task() if job.cancel() else job.result() for task, job in others)]
 
     def _run_in_pieces(self, kernel: Kernel, span: Span, calls: int) -> float:
         total = 0.0
