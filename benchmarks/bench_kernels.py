@@ -94,7 +94,7 @@ def test_dual_sweep(benchmark, who):
         rows = dual.new_rows(shard.cost, matrix.squared_norms)
         steps = dual.Steps(shard.link, rows, None, shard.new_errors(), 1, none)
         order = np.arange(len(y) + batches.lookahead(1))[:, None] % len(y)
-        tour = sweeps.Tour(matrix.rows, steps, [w], None, order, len(y))
+        tour = sweeps.RowTour(matrix.rows, steps, [w], None, order, len(y))
         sweeps.sweep([tour], Team(1), 0, 0, len(y))
         return w
 

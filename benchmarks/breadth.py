@@ -19,7 +19,6 @@ from .workloads import Workload
 
 _CS = 0.001, 1.0, 10_000.0
 _CAP = 60.0  # seconds
-_PATIENCE = 2.0  # a peer gets this many times our time, and half a second at least
 
 
 def _optimum(task: Workload) -> float:
@@ -51,15 +50,14 @@ def _row(problem: str, C: float) -> list[str]:
     race = partial(_fastest, name, task)
     goal = workloads.cached(f"{name} optimum", partial(_optimum, task)) * (1 + 1e-4)
     _, seconds = race(goal, [_own("auto")], _CAP, keep=False) or ("", _CAP)
-    cap = min(max(_PATIENCE * seconds, 0.5), _CAP)
-    peer = race(goal, likeliest_peers(task), cap, keep=True)
+    peer = race(goal, likeliest_peers(task), _CAP, keep=True)
     solvers = [_own(solver) for solver in ("dual", "newton-cg", "lbfgs")]
     other = race(goal, solvers, seconds / 1.2, keep=False)
     row = [problem, f"{C:g}", duration(seconds)]
     if peer:
         row += peer[0], duration(peer[1]), f"**{peer[1] / seconds:.1f}x**"
     else:
-        row += "neither", f"over {duration(cap)}", f"**over {cap / seconds:.0f}x**"
+        row += "neither", f"over {duration(_CAP)}", f"**over {_CAP / seconds:.1f}x**"
     row.append(f"`{other[0]}`, {seconds / other[1]:.1f}x" if other else "")
     print(row, flush=True)
     return row

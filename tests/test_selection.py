@@ -5,10 +5,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import LAYOUTS, as_rows, choices, dataset
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastmaxent as fm
+from fastmaxent.estimators import selection
 
 CS = [0.01, 0.3, 10.0]
 
@@ -93,6 +95,19 @@ def test_the_default_grid_follows_the_units(ratio):
     plain, scaled = (fm.LogisticRegressionCV(l1_ratio=ratio).fit(X * unit, y) for unit in (1, 1000))
     assert plain.Cs_[0] < plain.C_ < plain.Cs_[-1]
     assert_allclose(plain.scores_, scaled.scores_, rtol=1e-3)
+
+
+@pytest.mark.parametrize("scoring", ["neg_log_loss", "accuracy"])
+@pytest.mark.parametrize("ratio", [0, 1])
+def test_the_default_grid_ends_soon_after_the_best_C(monkeypatch, scoring, ratio):
+    X, y = dataset(700, 120, classes=2, density=0.1)
+    search = fm.LogisticRegressionCV(6, 2, scoring, l1_ratio=ratio, tol=1e-3)
+    short = clone(search).fit(X, y)
+    monkeypatch.setattr(selection, "_LEAST_HELD", np.inf)
+    whole = clone(search).fit(X, y)
+    assert short.Cs_.shape == (6,)
+    assert whole.Cs_[0] == short.Cs_[0] < short.C_ <= short.Cs_[-1] < whole.Cs_[-1]
+    assert short.scores_.mean(axis=0).max() > whole.scores_.mean(axis=0).max() - 0.01
 
 
 @pytest.mark.parametrize("solver", ["auto", "lbfgs"])

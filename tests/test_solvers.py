@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import fastmaxent as fm
 from fastmaxent.data import narrowing
-from fastmaxent.solvers import certificate
+from fastmaxent.solvers import sampling
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -35,7 +35,7 @@ def test_solvers_agree_with_the_oracle(width, solver, layout, classes, fit_inter
 @pytest.mark.parametrize("fit_intercept", [False, True])
 @pytest.mark.parametrize("layout", ["dense64", "csr64"])
 def test_a_sample_certifies_unscaled_columns_truly(monkeypatch, classes, fit_intercept, layout):
-    monkeypatch.setattr(certificate, "_LEAST_SAMPLE", 0)
+    monkeypatch.setattr(sampling, "_LEAST_SAMPLE", 0)
     X, y = dataset(8000, 4, classes)
     X *= [1e-2, 1, 1e3, 1e5]
     weights = np.random.default_rng(0).integers(0, 3, len(y))

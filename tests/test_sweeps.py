@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import dataset, optimum, true_gap
+from oracle import candidate_optimum, choices, dataset, optimum, true_gap
 from scipy import sparse
 
 import fastmaxent as fm
@@ -15,7 +15,7 @@ from fastmaxent.data.classes import ClassShard
 from fastmaxent.data.responses import Responses
 from fastmaxent.data.threads import Workers
 from fastmaxent.data.validation import as_matrix
-from fastmaxent.solvers import visits
+from fastmaxent.solvers import auto, visits
 
 
 def scattered(classes, n=1200, d=300):
@@ -46,7 +46,7 @@ def test_batches_of_dense_rows_take_the_steps_of_single_ones(classes):
     )
     order = np.random.default_rng(0).integers(len(y), size=240 + batches.lookahead(8))
     found = []
-    for kind, size in (sweeps.Tour, 1), (sweeps.ExactTour, 8):
+    for kind, size in (sweeps.RowTour, 1), (sweeps.ExactTour, 8):
         w, b = np.zeros(shard.n_weights), np.zeros(classes)
         rows = dual.new_rows(shard.cost, shard.matrix.squared_norms)
         steps = dual.Steps(shard.link, rows, None, shard.new_errors(), 0.5, np.full(classes, 0.3))
@@ -134,3 +134,23 @@ def test_raw_counts_in_more_columns_than_rows():
     y = (X[:, 50:300] @ random.normal(size=250) + 5 * random.normal(size=150) > 0).astype(int)
     model = fm.LogisticRegression(solver="dual", max_iter=40).fit(sparse.csr_array(X), y)
     assert true_gap(model, X, y) <= 1e-6
+
+
+@pytest.mark.parametrize("n_threads", [1, 3])
+@pytest.mark.parametrize("strengths", [None, np.geomspace(0.1, 10, 60)])
+@pytest.mark.parametrize("warm", [False, True])
+def test_auto_sweeps_sparse_candidates(eager_threads, monkeypatch, n_threads, strengths, warm):
+    for name in "_MILLISECOND", "_MOST_FACTORED":
+        monkeypatch.setattr(auto, name, 0)
+    F, y, groups = choices(150, d=60)
+    random = np.random.default_rng(0)
+    F *= random.choice([-1, 0, 0, 0, 0, 0, 0, 1], F.shape)
+    offset = random.normal(size=len(y))
+    model = fm.CandidateModel(
+        0.1, tol=1e-12, penalty_factor=strengths, n_threads=n_threads, warm_start=warm
+    )
+    for C in 0.1, 0.5:
+        model.set_params(C=C).fit(sparse.csr_array(F), y, groups, offset=offset)
+    l2 = 1.0 if strengths is None else strengths
+    assert (model.result_.solver, model.result_.certified) == ("dual", True)
+    assert_allclose(model.coef_, candidate_optimum(F, y, groups, 0.5, l2, offset)[1], atol=1e-5)

@@ -34,3 +34,6 @@ cdef class Steps:
     cdef void multinomial(
         self, const Py_ssize_t* pick, Py_ssize_t ahead, double* v, double* moves, double* scratch
     ) noexcept nogil
+    cdef void softmax(
+        self, Py_ssize_t i, Py_ssize_t at, Py_ssize_t k, double* v, double* moves, double* scratch
+    ) noexcept nogil

@@ -3,6 +3,8 @@
 Row i holds a distribution α, stored as errors α − y. Moving it by Δ moves the weights by
 −t·cost·x Δ', and so the row's own scores z by −q Δ, where q = t·cost·‖x‖². The best α is the
 link's value at the scores v that result, so v solves  v + q·link(v) = z + q·α.
+
+An example's candidates take the same step. Their scores move each other, so q is then a bound.
 """
 
 cimport cython
@@ -57,7 +59,7 @@ cdef inline void note_move(Row* row, double squared, double variances, double q)
 
 @cython.final
 cdef class Steps:
-    """One shard's rows in a round. `norms` is None unless their squared norms differ by class.
+    """One shard's rows in a round. `norms` is None unless their squared norms differ by outcome.
 
     A step takes a row's scores, and gives the factors on x by which the weights are to move. It
     starts fetching the record of the row that is listed `ahead` places on.
@@ -132,29 +134,41 @@ cdef class Steps:
     cdef void multinomial(
         self, const Py_ssize_t* pick, Py_ssize_t ahead, double* v, double* moves, double* scratch
     ) noexcept nogil:
-        """Solve one row. `scratch` has 5 k doubles, of which the last k are zeros, and stay so."""
+        """Solve one row."""
         self.announce(pick[ahead])
-        cdef Py_ssize_t i = pick[0], k = self.k, c, label = 0  # the likeliest class of the target y
+        self.softmax(pick[0], pick[0] * self.k, self.k, v, moves, scratch)
+
+    cdef void softmax(
+        self, Py_ssize_t i, Py_ssize_t at, Py_ssize_t k, double* v, double* moves, double* scratch
+    ) noexcept nogil:
+        """Solve example i, whose k outcomes start at that place among all. `scratch` holds 5 k."""
+        cdef Py_ssize_t c, label = 0  # the likeliest outcome of the target y
         cdef Row* row = &self.rows[i]
-        cdef double* errors = &self.errors[i, 0]
+        cdef double* errors = &self.errors[0, 0] + at
         cdef double* p = scratch
         cdef double* q = scratch + k
         cdef double* target = scratch + 2 * k
         cdef double* step = scratch + 3 * k
-        cdef double* one_hot = scratch + 4 * k
+        cdef double* one_hot = scratch + 4 * k  # zeros between steps, if the targets are labels
         cdef const double* y = one_hot
+        cdef const double* norms = NULL
+        cdef const double* bias = NULL
         cdef double reach = self.t * row.cost, norm = row.squared_norm, top, length, before, after
+        if self.norms is not None:
+            norms = &self.norms[0, 0] + at
+        if self.k > 1:
+            bias = &self.bias[0]
         if self.link.labels is not None:
             label = self.link.labels[i]
         else:
-            y = &self.link.distributions[i, 0]
+            y = &self.link.distributions[0, 0] + at
             for c in range(k):
                 label = c if y[c] > y[label] else label
         one_hot[label] = 1
         if self.link.offset is not None:
-            simd.axpy(1, &self.link.offset[i, 0], v, k)
+            simd.axpy(1, &self.link.offset[0, 0] + at, v, k)
         for c in range(k):
-            q[c] = reach * ((norm if self.norms is None else self.norms[i, c]) + self.bias[c])
+            q[c] = reach * ((norms[c] if norms else norm) + (bias[c] if bias else 0))
         for c in range(k):
             target[c] = v[c] + q[c] * (errors[c] + y[c])
         before = (1 - y[label]) - errors[label]

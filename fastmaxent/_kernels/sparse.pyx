@@ -175,6 +175,29 @@ cdef class SparseRows(Rows):
                         total += value_at(x, t) * value_at(x, t)
                 out[i] = total
 
+    def overlaps(
+        self, const Py_ssize_t[::1] starts, double[::1] zeros, double[::1] out,
+        Py_ssize_t first, Py_ssize_t last,
+    ):
+        """Give each row of those runs starts[g]:starts[g + 1] its inner product with the run's sum,
+        all in absolute values. `zeros` has one for each column, and is left so."""
+        cdef fm_row x, run
+        cdef Py_ssize_t g, i, t
+        cdef double total
+        with nogil:
+            for g in range(first, last):
+                run = self.row(starts[g])
+                run.length = self.start(starts[g + 1]) - self.start(starts[g])
+                for t in range(run.length):
+                    zeros[index_at(run, t)] += fabs(value_at(run, t))
+                for i in range(starts[g], starts[g + 1]):
+                    x, total = self.row(i), 0
+                    for t in range(x.length):
+                        total += fabs(value_at(x, t)) * zeros[index_at(x, t)]
+                    out[i] = total
+                for t in range(run.length):
+                    zeros[index_at(run, t)] = 0
+
     def gram(self, const double[:, ::1] h, double[:, ::1] out, Py_ssize_t first, Py_ssize_t last):
         """Add Σᵢ xᵢⱼ xᵢ hᵢ' to out[j], in the order of weights. Any further row is for ones."""
         cdef Py_ssize_t i, t, c, m = h.shape[1]

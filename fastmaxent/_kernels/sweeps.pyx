@@ -10,7 +10,9 @@ from libc.string cimport memcpy
 
 from .batches cimport Batch
 from .dual cimport MOST_AT_ONCE, Steps
-from .simd cimport prefetch_bytes, simd
+from .links cimport Grouped
+from .simd cimport prefetch, prefetch_bytes, simd
+from .sparse cimport SparseRows
 from .team cimport Member, Team
 
 import numpy as np
@@ -22,6 +24,54 @@ LARGEST_BATCH = MOST_AT_ONCE
 
 
 cdef class Tour:
+    """Visits to one shard's examples, in some turns."""
+
+    cdef Steps steps
+    cdef const Py_ssize_t[:, ::1] order
+    cdef readonly Py_ssize_t n_turns
+
+    cdef void take(self, Py_ssize_t turn, Team team, Member* me) noexcept nogil:
+        """Do a member's parts of one turn."""
+
+
+cdef class CandidateTour(Tour):
+    """Visits by one thread to an example of sparse candidates at a turn. Arguments are as below."""
+
+    cdef SparseRows X
+    cdef double[::1] w, scratch
+    cdef const Py_ssize_t[::1] starts
+
+    def __init__(self, X, Steps steps, w, b, order, n_turns):
+        self.X, self.steps, (self.w,), self.order, self.n_turns = X, steps, w, order, n_turns
+        self.starts = (<Grouped?>steps.link).starts
+        self.scratch = np.zeros(6 * steps.link.largest_group)
+
+    cdef void take(self, Py_ssize_t turn, Team team, Member* me) noexcept nogil:
+        cdef Py_ssize_t i = self.order[turn, 0], first = self.starts[i]
+        cdef Py_ssize_t count = self.starts[i + 1] - first
+        cdef double* z = &self.scratch[0]
+        self.announce(turn)
+        self.X.score(first, count, &self.w[0], 1, z)
+        self.steps.softmax(i, first, count, z, z, z + count)
+        self.X.scatter(first, count, z, 1, &self.w[0], False, 0, self.X.n_columns)
+
+    @cython.final
+    cdef void announce(self, Py_ssize_t turn) noexcept nogil:
+        cdef Py_ssize_t i = self.order[turn + 2, 0], first = self.starts[i]
+        cdef Py_ssize_t size = min(self.starts[i + 1] - first, 64) * sizeof(double)
+        prefetch(&self.starts[self.order[turn + 4, 0]])
+        prefetch(&self.steps.rows[i])
+        prefetch_bytes(&self.steps.errors[first, 0], size)
+        prefetch_bytes(&self.steps.norms[first, 0], size)
+        prefetch_bytes(&self.steps.link.distributions[first, 0], size)
+        prefetch_bytes(&self.X.starts[first * (8 if self.X.wide_starts else 4)], size)
+        i = self.order[turn + 1, 0]
+        first = self.X.start(self.starts[i])
+        size = min(self.X.start(self.starts[i + 1]) - first, 512)
+        prefetch_bytes(&self.X.indices[first * self.X.index_size], size * self.X.index_size)
+
+
+cdef class RowTour(Tour):
     """Visits to one shard's rows, all those of a batch starting from the same weights w.
 
     `order` has a batch in each row, with an equal stretch for each of n parts, and then the rows
@@ -30,10 +80,7 @@ cdef class Tour:
     whose squared value is its bias.
     """
 
-    cdef Steps steps
     cdef double[::1] b, moves
-    cdef const Py_ssize_t[:, ::1] order
-    cdef readonly Py_ssize_t n_turns
     cdef Py_ssize_t n_parts, share, size, k
     cdef list batches
     cdef size_t[::1] addresses  # of those, which a list would give only under the GIL
@@ -118,7 +165,7 @@ cdef class Tour:
                 self.b[c] += self.steps.bias[c] * total
 
 
-cdef class ExactTour(Tour):
+cdef class ExactTour(RowTour):
     """Visits to dense rows, which are too alike to start from the same weights.
 
     Each row's scores are brought up to date from the moves of those before it, through their inner

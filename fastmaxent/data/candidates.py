@@ -1,16 +1,19 @@
 """The candidates shape: a row for each (example, candidate), and a softmax over each example's."""
 
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from .._kernels.links import Grouped
-from ..arrays import Array, Floats
+from ..arrays import Array, Floats, zeros
 from .labels import encode_hashables
 from .matrix import Matrix
 from .responses import Responses
 from .shard import Shard
+from .sparse import SparseMatrix
+from .threads import balanced_spans
 from .validation import NoWeight, as_offset, as_row_weights
 
 
@@ -133,6 +136,23 @@ class CandidateShard(Shard):
 
     def softmax_groups(self) -> Array:
         return np.arange(len(self.sizes), dtype=np.int32).repeat(self.sizes)
+
+    def squared_norms(self) -> Floats:
+        return self._overlaps
+
+    @cached_property
+    def _overlaps(self) -> Floats:
+        """Each row's squared norm, plus a bound on how far its rivals' moves shift its score."""
+        matrix, out = self.matrix, np.empty(self.n_rows)
+        assert isinstance(matrix, SparseMatrix)
+        spans = balanced_spans(self.starts, min(matrix.workers.share(self.work), 4))
+        overlaps = partial(matrix.rows.overlaps, self.starts)
+        kernels = [partial(overlaps, zeros(self.n_columns), out) for _ in spans]
+        matrix.workers.run(kernels, spans, self.work)
+        return out[:, None]
+
+    def by_example(self, combine: np.ufunc, values: Floats) -> Floats:
+        return combine.reduceat(values[:, 0], self.starts[:-1])
 
     def hessian(self, errors: Floats) -> Floats:
         # The cost-weighted sum of each example's covariance, E f f' − (E f)(E f)'.

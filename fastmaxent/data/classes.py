@@ -37,11 +37,6 @@ class ClassShard(Shard):
     def softmax_groups(self) -> Array | None:
         return np.arange(len(self.cost), dtype=np.int32) if self.k > 1 else None
 
-    def sample(self, rows: Array, factor: float) -> "ClassShard":
-        """Copy out some rows, with their cost multiplied by a factor."""
-        C = self.C * factor
-        return ClassShard(self.matrix.take(rows), self.responses.take(rows), self.intercept, C)
-
     def hessian(self, errors: Floats) -> Floats:
         if self.k == 1:
             return self.matrix.gram(self.cost * self.variances(errors)[:, 0], self.intercept)
@@ -81,16 +76,16 @@ class ClassShard(Shard):
         self.matrix.workers.run([kernel], [(0, len(errors))], errors.size * self.k)
         return out
 
-    def column_squares(self) -> Floats:
-        """Return Σ cost · x² for each column."""
-        # At probabilities of a half, the Hessian's diagonal is a quarter of that.
-        unlabelled = Responses(np.zeros(self.n_rows, np.int32), self.cost, 1)
-        halves = np.full((self.n_rows, 1), 0.5)
-        return 4 * ClassShard(self.matrix, unlabelled).hessian_diagonal(halves)
-
     def squared_norms(self) -> Floats:
-        """Return each row's sum of squares over the features that have weights.
-
-        The result has one column, or one for each class if those features differ by class.
-        """
         return self.matrix.squared_norms[:, None]
+
+    def by_example(self, combine: np.ufunc, values: Floats) -> Floats:
+        return values[:, 0] if values.shape[1] == 1 else combine.reduce(values, axis=1)
+
+
+def column_squares(shard: Shard) -> Floats:
+    """Return Σ cost · x² for each column."""
+    # At probabilities of a half, the Hessian's diagonal is a quarter of that.
+    unlabelled = Responses(np.zeros(shard.n_rows, np.int32), shard.cost, 1)
+    halves = np.full((shard.n_rows, 1), 0.5)
+    return 4 * ClassShard(shard.matrix, unlabelled).hessian_diagonal(halves)

@@ -83,6 +83,17 @@ class Shard(Sums):
     def softmax_groups(self) -> Array | None:
         """Number the softmax that each row's scores belong to; None for the binary shape."""
 
+    @abstractmethod
+    def squared_norms(self) -> Floats:
+        """Return each row's sum of squares over the features that have weights, or a bound on it.
+
+        The result has one column, or one for each class if those features differ by class.
+        """
+
+    @abstractmethod
+    def by_example(self, combine: np.ufunc, values: Floats) -> Floats:
+        """Combine the rows of a two-dimensional array into one value for each example."""
+
     def only_columns(self, columns: Array) -> "Shard":
         """Return the same rows with some of the features, whose weights keep their order."""
         return self.with_matrix(self.matrix.take_columns(columns))

@@ -14,6 +14,13 @@ from .threads import Span, Workers, balanced_spans
 _CACHED = 2**17  # values that are still in cache for a second look
 
 
+def as_csr(data: Array, indices: Array, indptr: Array, width: int) -> csr_array:
+    """Return CSR arrays as SciPy's, which would copy narrow indices to match a wide indptr."""
+    if indices.dtype == np.int32 and len(indices) < 2**31:
+        indptr = indptr.astype(np.int32, copy=False)
+    return csr_array((data, indices, indptr), (len(indptr) - 1, width))
+
+
 class SparseMatrix(Matrix):
     """Sound CSR arrays, sorted or not. With `ones` every value is 1, and `data` may hold one."""
 
@@ -48,11 +55,7 @@ class SparseMatrix(Matrix):
 
     @cached_property
     def values(self) -> csr_array:
-        narrow = (
-            self.indices.dtype == np.int32 and self.n_stored < 2**31
-        )  # or SciPy would copy them
-        indptr = self.indptr.astype(np.int32, copy=False) if narrow else self.indptr
-        return csr_array((self.data, self.indices, indptr), shape=self.shape)
+        return as_csr(self.data, self.indices, self.indptr, self.shape[1])
 
     def table(self, weights: Floats, k: int) -> Floats:
         return weights.reshape(-1, k)

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, issparse
 from ..arrays import Array, Floats
 from .dense import DenseMatrix
 from .matrix import LARGEST_VALUE, Matrix
-from .sparse import SparseMatrix
+from .sparse import SparseMatrix, as_csr
 from .threads import Workers
 
 _FLOATS = np.dtype(np.float64), np.dtype(np.float32)
@@ -28,9 +28,7 @@ class SoundRows(NamedTuple):
 
     def tocsr(self) -> csr_array:
         """Return them as SciPy's."""
-        narrow = len(self.data) < 2**31  # or SciPy would widen the indices to match
-        indptr = self.indptr.astype(np.int32) if narrow else self.indptr
-        return csr_array((self.data, self.indices, indptr), (len(indptr) - 1, self.width))
+        return as_csr(*self)
 
 
 def as_matrix(X: Any, workers: Workers) -> Matrix:

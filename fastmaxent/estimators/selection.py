@@ -2,7 +2,9 @@
 
 import warnings
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +25,9 @@ from .classifier import Classifier
 from .folds import held_out_scorer, splits
 from .maxent import NamedFeatureClassifier
 
+_SCOUTED, _SCOUT_TOL = 16, 1e-2  # the values of C in a rough first walk, and its tol
+_LEAST_HELD = 300  # examples, for one fold to speak for all
+
 
 def _walk(estimator: Estimator, problem: Problem, Cs: Floats) -> Iterator[tuple[Floats, Result]]:
     """Fit each C in turn, starting from the weights of the one before."""
@@ -30,6 +35,14 @@ def _walk(estimator: Estimator, problem: Problem, Cs: Floats) -> Iterator[tuple[
     for C in Cs:
         w, result = estimator._minimize(problem, float(C), w, None, quiet=True)
         yield w, result
+
+
+def _on(training: Training, train: Array, workers: Workers) -> Problem:
+    """Give the other rows no weight, so that the features are not copied."""
+    weights = training.problem.all_responses.weights
+    return training.problem.reweighted(
+        weights * np.bincount(train, minlength=len(weights)), workers
+    )
 
 
 @dataclass(frozen=True)
@@ -90,6 +103,10 @@ class CrossValidated(Estimator):
                 "of it, or by the loss on held-out rows."
             )
         Cs, folds = grid(problem, self.Cs), splits(self.cv, training)
+        starts, test = training.responses.starts, folds[0][1]
+        n_held = len(test) if starts is None else np.isin(starts, test).sum()
+        if isinstance(self.Cs, Integral) and len(Cs) > 2 and n_held >= _LEAST_HELD:
+            Cs = np.geomspace(Cs[0], self._useful_limit(training, *folds[0]), len(Cs))
         scores, short = np.empty((len(folds), len(Cs))), list[str]()
         # Folds run side by side, as some solvers use one thread, if there is memory for that.
         objective = problem.objective(float(Cs[0]))
@@ -117,6 +134,32 @@ class CrossValidated(Estimator):
         training.attributes.update(C_=C, Cs_=Cs, scores_=scores)
         return Fit(*self._minimize(problem, C, None, callback))
 
+    def _useful_limit(self, training: Training, train: Array, test: Array) -> float:
+        """Return the end of the range of C, or an earlier value at which a fold clearly overfits.
+
+        Fits past that would take most of the time, and could not be chosen.
+        """
+        Cs, problem = (
+            grid(training.problem, _SCOUTED),
+            _on(training, train, training.matrix.workers),
+        )
+        if problem.foregone() is not None:
+            return float(Cs[-1])
+        scout, seen = copy(self), []
+        scout.tol = max(self.tol, _SCOUT_TOL)
+        scorers = [
+            held_out_scorer(scoring, training, test, problem.matrix.workers.count)
+            for scoring in ("neg_log_loss", self.scoring)
+        ]
+        for C, (w, _) in zip(Cs, _walk(scout, problem, Cs), strict=True):
+            model = problem.unpack(w)
+            seen.append([score(*model) for score in scorers])
+            likelihoods, scores = np.transpose(seen)
+            falls = np.diff(likelihoods[-3:]) < -_SCOUT_TOL / 10 * abs(likelihoods[-1])
+            if falls.sum() == 2 and scores[-1] < scores.max():
+                return float(C)
+        return float(Cs[-1])
+
     def _score_fold(
         self,
         training: Training,
@@ -126,11 +169,7 @@ class CrossValidated(Estimator):
         team: Workers,
         short: list[str],
     ) -> Floats:
-        """Train with no weight on the other rows, so that the features are not copied."""
-        weights = training.problem.all_responses.weights
-        problem = training.problem.reweighted(
-            weights * np.bincount(train, minlength=len(weights)), team
-        )
+        problem = _on(training, train, team)
         score = held_out_scorer(self.scoring, training, test, team.count)
         if (constant := problem.foregone()) is not None:
             return np.full(len(Cs), score(*constant))
@@ -150,7 +189,8 @@ class LogisticRegressionCV(CrossValidated, Classifier):
     Parameters
     ----------
     Cs : int or list of float, default=10
-        The values to try, or how many to take from a range that is scaled to the data.
+        The values to try, or how many to take from a range that is scaled to the data. On large
+        data that range ends where the first fold clearly overfits.
     cv : int, splitter or list of (train, test) rows, default=5
         As in scikit-learn. A number gives stratified folds.
     scoring : str or callable, default="neg_log_loss"

@@ -14,12 +14,12 @@ from . import dual, lbfgs, newton_cg, newton_cholesky, prox_newton
 from .base import Control, Solver, Step
 from .linear import cholesky_work
 from .preconditioners import affords_kronecker, preconditioner_work
+from .sampling import SAMPLING, sample
 
 _MILLISECOND = 1e7  # in the units of Shard.work
 _MOST_FACTORED = 4000  # weights
-_SAMPLING = 16  # rows for each one in a sample
-_LEAST_SAMPLE = 4000  # rows
 _MILD = 300  # the mean cost · ‖x‖² up to which the dual needs few rounds
+_MILD_OVERLAP = 5  # the factor by which rival candidates may then shorten its steps
 _SHORT_ROW = 200  # the work of a pass over six entries, beside which the dual's step is dear
 
 
@@ -32,7 +32,9 @@ def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step
         yield from newton_cholesky.newton_cholesky(objective, start, control, polish=True)
         return
     *hopefuls, last = _solvers(objective)
-    if dual.SOLVER not in hopefuls and not start[: objective.n_weights].any():
+    if hopefuls == [dual.WATCHED, lbfgs.SOLVER] and not _is_mild(objective):
+        del hopefuls[0]
+    if dual.WATCHED not in hopefuls and not start[: objective.n_weights].any():
         start = _fitted_to_a_sample(objective, start, control)
     # The dual is judged by its rate. L-BFGS gets the time of a few of Newton's steps.
     patience = 30 + min(3 * cholesky_work(objective) / objective.shard.work, 1000)
@@ -44,23 +46,17 @@ def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step
             if step.provisional:
                 continue
             gaps.append(min([step.dual_gap, *gaps[-1:]]))
-            if _crawls(gaps, objective) if solver is dual.SOLVER else len(gaps) > patience:
+            if _crawls(gaps, objective) if solver is dual.WATCHED else len(gaps) > patience:
                 break
     yield from last.steps(objective, start, control)
 
 
 def _fitted_to_a_sample(objective: Objective, start: Floats, control: Control) -> Floats:
     """Take the first steps on a sample of very many rows, where a pass costs far less."""
-    shard = objective.shard
-    if type(shard) is not ClassShard or objective.free is not None:
+    found = sample(objective, SAMPLING) if objective.free is None else None
+    if found is None or not (part := found[1]).shard.local.responses.class_weights.all():
         return start
-    if shard.n_rows < _SAMPLING * max(30 * objective.size, _LEAST_SAMPLE):
-        return start
-    rows = control.random.choice(shard.n_rows, shard.n_rows // _SAMPLING, False, shuffle=False)
-    sample = shard.sample(np.sort(rows), shard.n_rows / len(rows))
-    if not sample.responses.class_weights.all():
-        return start
-    part, w, value = Objective(sample, objective.penalty), start, np.inf
+    w, value = start, np.inf
     for step in islice(lbfgs.lbfgs(part, start, control), 50):
         w, previous, value = step.point.w, value, step.point.value
         if value > 0.999 * previous:
@@ -92,18 +88,28 @@ def _solvers(objective: Objective) -> list[Solver]:
     if factors and newton_passes <= 3:
         return [newton]
     kronecker = affords_kronecker(objective)
-    if dual.SOLVER.objection(objective):
+    if dual.WATCHED.objection(objective):
         return [lbfgs.SOLVER, newton] if kronecker or objective.penalty else [newton]
+    if not isinstance(shard.local, ClassShard):
+        return [dual.WATCHED, lbfgs.SOLVER, newton]
     if kronecker and preconditioner_work(objective) <= 10 * shard.work:
-        mild = shard.k > 1 and shard.total(_squares) <= _MILD * shard.n_rows
-        return [dual.SOLVER] * mild + [lbfgs.SOLVER, newton]
+        return [dual.WATCHED] * (shard.k > 1) + [lbfgs.SOLVER, newton]
     if shard.k == 1 and shard.work <= _SHORT_ROW * shard.n_rows:
         return [newton]
-    return [dual.SOLVER, newton]
+    return [dual.WATCHED, newton]
 
 
-def _squares(shard: Shard) -> float:
-    return dot(shard.cost, shard.matrix.squared_norms)
+def _is_mild(objective: Objective) -> bool:
+    """Tell whether the dual is likely to beat L-BFGS, where both can do well."""
+    shard = objective.shard
+    plain, bounded = shard.total(_squares)
+    if isinstance(shard.local, ClassShard):
+        return bool(plain <= _MILD * shard.n_rows)
+    return bool(bounded <= _MILD_OVERLAP * plain)
+
+
+def _squares(shard: Shard) -> tuple[float, float]:
+    return dot(shard.cost, shard.matrix.squared_norms), dot(shard.cost, shard.squared_norms()[:, 0])
 
 
 def _crawls(gaps: list[float], objective: Objective) -> bool:

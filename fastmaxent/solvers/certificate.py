@@ -27,11 +27,10 @@ from ..data.shard import Shard
 from ..data.sums import Errors, Sums
 from ..objective import Objective, Point
 from .linear import cholesky_work, scaled_cholesky, solve_factored, solve_semidefinite
+from .sampling import SAMPLING, sample
 from .separation import lead_range
 
 _MOST_FREE = 2000  # parameters that the repair will solve for
-_SAMPLING = 16  # rows for each one in a sample
-_LEAST_SAMPLE = 4000  # rows
 
 
 class Certificate:
@@ -40,15 +39,13 @@ class Certificate:
     def __init__(self, objective: Objective) -> None:
         self.objective, free = objective, objective.free
         self.available = bool(objective.penalty) and (free is None or free.sum() <= _MOST_FREE)
-        shard = objective.shard
-        self._sample: _Sample | None = None
-        if (
-            type(shard) is ClassShard
-            and objective.penalty.is_ridge
-            and shard.n_rows >= _SAMPLING * max(30 * objective.size, _LEAST_SAMPLE)
-            and cholesky_work(objective) <= _SAMPLING * shard.work
-        ):
-            self._sample = _Sample(objective, shard)
+
+    @cached_property
+    def _sample(self) -> "_Sample | None":
+        objective = self.objective
+        cheap = cholesky_work(objective) <= SAMPLING * objective.shard.work
+        found = sample(objective, 1) if cheap and objective.penalty.is_ridge else None
+        return None if found is None else _Sample(objective, *found)
 
     def guess(self, point: Point) -> float:
         """Estimate, with no pass over the rows, the gap that a point's own errors would give."""
@@ -62,8 +59,8 @@ class Certificate:
 
     def gap(self, point: Point, errors: Errors) -> float | None:
         """Bound F − F* by the dual point with these errors α − y; None if it is beyond repair."""
-        sample = self._sample if errors is point.errors else None
-        found = (sample.dual(point) if sample else None) or self._repaired(errors)
+        some = self._sample if errors is point.errors else None
+        found = (some.dual(point) if some else None) or self._repaired(errors)
         if found is None:
             return None
         dual = self.objective.penalty.dual_value(found[0], found[1][: self.objective.n_weights])
@@ -91,18 +88,9 @@ class Certificate:
 class _Sample:
     """Some of a shard's rows, each at its own cost, whose moves stand in for those of all."""
 
-    def __init__(self, objective: Objective, shard: ClassShard) -> None:
-        self._whole, self._shard = objective, shard
+    def __init__(self, whole: Objective, rows: Array, part: Objective) -> None:
+        self._whole, self._rows, self._part = whole, rows, part
         self._at: Point | None = None  # where its Hessian was last factored
-
-    @cached_property
-    def _rows(self) -> Array:
-        n = self._shard.n_rows // _SAMPLING  # one from each run, in step with no period in the data
-        return ((np.arange(n) + np.arange(n) * (5**0.5 - 1) / 2 % 1) * _SAMPLING).astype(np.intp)
-
-    @cached_property
-    def _part(self) -> Objective:
-        return Objective(self._shard.sample(self._rows, 1), self._whole.penalty)
 
     def guess(self, point: Point) -> float | None:
         """Return ½ g'H⁻¹g with the latest Hessian, unless the step is too long."""

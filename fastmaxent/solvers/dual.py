@@ -18,6 +18,7 @@ huge values, with a smaller t of its own.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import sqrt
 from operator import attrgetter
 
@@ -25,24 +26,24 @@ import numpy as np
 
 from .._kernels.dual import recentre
 from .._kernels.vectors import dot
-from ..arrays import Floats, aligned_zeros
+from ..arrays import Floats, aligned_zeros, zeros
 from ..data.blocks import total
+from ..data.candidates import CandidateShard
 from ..data.classes import ClassShard
-from ..data.sums import Sums
+from ..data.shard import Shard
+from ..data.sparse import SparseMatrix
 from ..objective import Objective
 from .base import Control, Solver, Step
+from .levelling import column_scales, intercept_bias
 from .visits import Round, Visits
 
 _MOST_ROUNDS = 16  # in one iteration
 _LONG_PASS = 1e10  # in the units of Sums.work
 _FIRST_Q = 1000.0  # the largest mean cost · ‖x‖² · t of the first round
-_TALL, _TALL_FIRST_Q = (
-    10,
-    4.0,
-)  # that mean with so many rows a column, as they are sure to interfere
+_TALL = 10  # rows for each column, which are then sure to unsettle each other
+_TALL_FIRST_Q = 4.0
 _SLOW = 0.45  # a round that leaves more of the gap than this brings in the proximal problem
 _STIFFNESS = 1.2  # the root mean square that t then aims for
-_FEW_COLUMNS = 10
 _SETTLING = 30.0  # weights tend to settle once the gap is this far under tol
 
 
@@ -75,20 +76,20 @@ class _Ascent:
         shard, self.penalty = objective.shard, objective.penalty
         self.l2 = shard.table(self.penalty.each(self.penalty.l2, shard.n_weights))[:, 0]
         self.shard, self.w, self.random = shard, start, random
-        self.weights, self.errors = start[: shard.n_weights], shard.map(ClassShard.new_errors)
+        self.weights, self.errors = start[: shard.n_weights], shard.map(Shard.new_errors)
         self.b = start[shard.n_weights :] if shard.intercept else np.zeros(shard.k)
         self.b_centre, self.b_previous = self.b.copy(), self.b.copy()
 
-        scales = _column_scales(shard, None if self.penalty.strengths is None else self.l2)
+        scales = column_scales(shard, None if self.penalty.strengths is None else self.l2)
         self.scales = None if scales is None else shard.spread(scales)[:, None]
         if self.scales is not None:
             self.weights, self.l2 = aligned_zeros(shard.n_weights), self.l2 * self.scales[:, 0] ** 2
             shard.table(self.weights)[:] = shard.table(start) / self.scales
-        self.visits, self.zeros = shard.map(Visits.of, scales), np.zeros(shard.n_columns)
-        q = total(self.visits, attrgetter("q"))
-        self.bias = _intercept_bias(shard, q / shard.total_cost)
-        first_q = _TALL_FIRST_Q if shard.n_rows >= _TALL * shard.n_columns else _FIRST_Q
-        self.t = min(1.0, first_q * shard.n_rows / q) if q else 1.0
+        self.visits, self.zeros = shard.map(Visits.of, scales), zeros(shard.n_columns)
+        self.n_examples, q = total(self.visits, attrgetter("sizes"))
+        self.bias = intercept_bias(shard, q / shard.total_cost)
+        first_q = _TALL_FIRST_Q if self.n_examples >= _TALL * shard.n_columns else _FIRST_Q
+        self.t = min(1.0, first_q * self.n_examples / q) if q else 1.0
 
         self.centre: Floats | None = None  # of the weights; not needed while t is 1
         self.rounds, self.relative_gap, self.slow, self.overshot = 0, np.inf, False, False
@@ -106,13 +107,13 @@ class _Ascent:
         So if only C has changed since they were optimal, they stay as they are.
         """
         shard, n = self.shard, self.shard.n_weights
-        _, v = shard.total(ClassShard.evaluate, self.w, self.errors)
+        _, v = shard.total(Shard.evaluate, self.w, self.errors)
         pull = np.zeros(n)
         self.penalty.add_gradient(self.w[:n], pull)
         share = min(max(-dot(v[:n], pull) / (dot(v[:n], v[:n]) or 1), 0.0), 1.0)
         v *= -share
         squares = shard.total(_shrink_errors, self.visits, self.errors, share)
-        self.t = min(1.0, _STIFFNESS / sqrt(squares / shard.n_rows + 1e-300))
+        self.t = min(1.0, _STIFFNESS / sqrt(squares / self.n_examples + 1e-300))
         self._place_centre()
         if shard.intercept:
             self.b += self.t * self.bias * v[n:]
@@ -155,51 +156,12 @@ class _Ascent:
         return gap
 
 
-def _shrink_errors(shard: ClassShard, visits: Visits, errors: Floats, share: float) -> float:
+def _shrink_errors(shard: Shard, visits: Visits, errors: Floats, share: float) -> float:
     """Scale the errors, and return the sum of the squares of the rows' stiffness at t = 1."""
     errors *= share
-    stiffness = np.einsum("ik->i", shard.variances(errors)) * shard.cost
-    stiffness *= visits.rows["squared_norm"]
+    stiffness = shard.by_example(np.add, shard.variances(errors))
+    stiffness *= visits.rows["cost"] * visits.rows["squared_norm"]
     return dot(stiffness, stiffness)
-
-
-def _class_sizes(shard: ClassShard) -> tuple[Floats, Floats]:
-    return shard.C * shard.responses.class_weights, shard.responses.by_class(shard.cost > 0)
-
-
-def _intercept_bias(shard: Sums, mean_squared_norm: float) -> Floats:
-    """Return each intercept's squared value as a feature.
-
-    A small share of the rows' own barely stiffens them. A rare class needs more: its intercept
-    has little curvature, and would crawl.
-    """
-    if not shard.intercept:
-        return np.zeros(shard.k)
-    costs, rows = shard.total(_class_sizes)
-    bias = np.maximum(0.05 * mean_squared_norm, 2 * mean_squared_norm / rows + 4 / costs)
-    return bias if shard.k > 1 else bias.max(keepdims=True)
-
-
-def _column_scales(shard: Sums, l2: Floats | None) -> Floats | None:
-    """Return factors that level the columns, if some dwarf the others or `l2` is uneven.
-
-    Scaled, no strength is above 1, so a weight never follows α further than its penalty lets it.
-    """
-    magnitudes = shard.magnitudes
-    typical = np.median(magnitudes[:: 1 + len(magnitudes) // 1000])
-    level = max(shard.n_rows, shard.total_cost * typical**2)
-    if l2 is not None:
-        by_column = np.ones(len(magnitudes))
-        by_column[shard.spread(np.arange(len(magnitudes)))] = l2
-        squares = shard.total(ClassShard.column_squares)
-        return np.maximum(by_column, squares / level).clip(1e-100) ** -0.5
-    if shard.total_cost * magnitudes.max() ** 2 <= 100 * level:
-        return None
-    squares = shard.total(ClassShard.column_squares)
-    # The rows cannot pin down many scaled columns, whose centres would then crawl.
-    if np.count_nonzero(squares > level) > _FEW_COLUMNS + shard.n_rows / 10:
-        level = np.partition(squares, -_FEW_COLUMNS)[-_FEW_COLUMNS]
-    return np.sqrt(level / np.maximum(squares, level)) if squares.max() > 10 * level else None
 
 
 def _refusal(objective: Objective) -> str | None:
@@ -216,3 +178,18 @@ SOLVER: Solver = Solver(
     refusal=_refusal,
     sweep=lambda f: "rows",
 )
+
+
+def _refusal_of_any_shape(objective: Objective) -> str | None:
+    shard = objective.shard.local
+    if (
+        type(shard) is CandidateShard
+        and isinstance(shard.matrix, SparseMatrix)
+        and objective.penalty
+    ):
+        return None
+    return _refusal(objective)
+
+
+# On candidates the step is not exact, and may crawl. So only `auto`, which would notice, runs it.
+WATCHED: Solver = replace(SOLVER, refusal=_refusal_of_any_shape)

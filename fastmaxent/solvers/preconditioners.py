@@ -11,6 +11,7 @@ from ..data.classes import ClassShard
 from ..data.dense import DenseMatrix
 from ..objective import Objective, Point
 from .linear import LEAST_CURVATURE, Preconditioner, scaled_cholesky
+from .sampling import golden_phases
 
 # Beyond this many columns, factoring their Gram matrix takes too long and too much memory.
 _MOST_COLUMNS = 4096
@@ -115,9 +116,7 @@ def _factors(shard: ClassShard, errors: Floats, share: float) -> tuple[float, Fl
     total, size = float(weights.sum()), max(round(share * shard.n_rows), 1)
     if size == shard.n_rows:
         return total, shard.matrix.gram(weights, shard.intercept), shard.link_curvature(errors)
-    # Rows are drawn in proportion to their weights. The golden ratio's multiples cover (0, 1)
-    # evenly, yet fall in step with no period in the data.
-    draws = np.sort(np.arange(1, size + 1) * (5**0.5 - 1) / 2 % 1) * total
+    draws = np.sort(golden_phases(size)) * total  # in proportion to the rows' weights
     drawn: Array = weights.cumsum().searchsorted(draws).clip(max=len(weights) - 1)
     rows, counts = np.unique(drawn, return_counts=True)
     gram = shard.matrix.take(rows).gram(counts.astype(float) * (total / size), shard.intercept)

@@ -13,7 +13,7 @@ from ..arrays import Array, Floats
 from ..objective import Objective, Point
 from .base import Control, Solver, Step
 from .line_search import backtrack
-from .quadratic import Quadratic, forms_hessian, quadratic_memory
+from .quadratic import FactoredQuadratic, Quadratic, forms_hessian, quadratic_memory
 
 _LEAST_GROWTH = 200  # weights that may enter the working set at once
 _WORK_FOR_A_WEIGHT = 200  # in a step, in the units of Sums.work
@@ -40,7 +40,7 @@ def _step(objective: Objective, point: Point, control: Control) -> tuple[Point, 
     """Return the next point and the accuracy asked of its model; None if there is no lower one."""
     if not len(places := _working_set(objective, point)):
         return None
-    model = Quadratic(objective, point, places, objective.each(objective.penalty.l1)[places])
+    model = (Quadratic if forms_hessian(objective) else FactoredQuadratic)(objective, point, places)
     direction, goal = np.zeros(objective.size), model.goal
     direction[places] = model.minimise(control.random)
     del model

@@ -23,40 +23,49 @@ _MOST_DENSE = 4500  # parameters
 
 
 class Quadratic:
-    """<g, d> + ½ d'(A A' − B B' + diag extra) d + Σ l1 · |start + d|, over some parameters."""
+    """<g, d> + ½ d'H d + Σ l1 · |start + d|, over some parameters, with H formed in full."""
+
+    def __init__(self, objective: Objective, point: Point, places: Array) -> None:
+        self.l1 = objective.each(objective.penalty.l1)[places]
+        self.start, self.gradient = point.w[places], point.gradient[places]
+        self._exact = lambda: objective.hessian(point)[places[:, None], places]
+        self.curvature = self._prepare(objective, point, places)
+        # With probabilities near 0 or 1 the model sees no curvature, so it is not trusted far.
+        scales, shard = np.ones(objective.size), objective.shard
+        shard.table(scales)[:] = shard.spread(shard.magnitudes)[:, None]
+        self.reach = np.maximum(_REACH / scales[places].clip(1e-100), abs(self.start))
+        steps = np.minimum(abs(point.steepest[places]) / self.curvature, self.reach)
+        self.goal = _ACCURACY * dot(self.curvature * steps, steps)
+
+    def minimise(self, random: np.random.Generator) -> Floats:
+        """Return parameters at which the model is near its least."""
+        return self._densely(self._hessian, self.start)
+
+    def _prepare(self, objective: Objective, point: Point, places: Array) -> Floats:
+        """Work out H, and return its diagonal."""
+        self._hessian = self._exact()
+        return self._hessian.diagonal() + LEAST_CURVATURE
+
+    def _densely(self, hessian: Floats, w: Floats) -> Floats:
+        hessian = np.ascontiguousarray(hessian)
+        np.fill_diagonal(hessian, np.maximum(hessian.diagonal(), self.curvature))
+        model = DenseQuadratic(hessian, self.gradient, self.l1, self.start, self.reach)
+        return model.minimise(w.copy(), self.goal)
+
+
+class FactoredQuadratic(Quadratic):
+    """The same with H = A A' − B B' + diag extra, whose factors come from the data's columns."""
 
     A: SparseRows
     B: SparseRows | None
 
-    def __init__(self, objective: Objective, point: Point, places: Array, l1: Floats) -> None:
-        self.workers, self.l1 = objective.shard.local.matrix.workers, l1
-        self.start, self.gradient, steepest = (
-            point.w[places],
-            point.gradient[places],
-            point.steepest[places],
-        )
-        self._exact = lambda: objective.hessian(point)[places[:, None], places]
-        small = objective.shard.full_size <= _MOST_DENSE
-        self._exact_work = cholesky_work(objective) if small else np.inf
-        self.hessian = self._exact() if forms_hessian(objective) else None
-        if self.hessian is not None:
-            self.curvature = self.hessian.diagonal() + LEAST_CURVATURE
-        else:
-            negligible = _NEGLIGIBLE * min(np.abs(steepest).max(), 30 * objective.penalty.l1)
-            self._factor_columns(objective, point, places, negligible)
-        # With probabilities near 0 or 1 the model sees no curvature, so it is not trusted far.
-        scales = np.ones(objective.size)
-        shard = objective.shard
-        shard.table(scales)[:] = shard.spread(shard.magnitudes)[:, None]
-        self.reach = np.maximum(_REACH / scales[places].clip(1e-100), abs(self.start))
-        steps = np.minimum(abs(steepest) / self.curvature, self.reach)
-        self.goal = _ACCURACY * dot(self.curvature * steps, steps)
-
-    def _factor_columns(
-        self, objective: Objective, point: Point, places: Array, negligible: float
-    ) -> None:
+    def _prepare(self, objective: Objective, point: Point, places: Array) -> Floats:
         """Take A and B from the data, without the entries whose probabilities hardly move."""
         shard, n = objective.shard.local, len(places)
+        self.workers, small = shard.matrix.workers, shard.full_size <= _MOST_DENSE
+        self._exact_work = cholesky_work(objective) if small else np.inf
+        steepest = np.abs(point.steepest[places]).max()
+        negligible = _NEGLIGIBLE * min(steepest, 30 * objective.penalty.l1)
         matrix, groups = shard.columns.matrix, shard.softmax_groups()
         of_column, of_output = shard.locate(places)
         variances = np.ascontiguousarray(shard.variances(point.errors).T) * shard.cost
@@ -102,8 +111,8 @@ class Quadratic:
         self.A, self.B = self._factors[0].rows, None if b is None else self._factors[1].rows
         self.extra = objective.each(objective.penalty.l2)[places] + dropped
         self.work = 40.0 * starts[-1]
-        self.curvature = self.extra + LEAST_CURVATURE
-        coordinates.curvatures(self.A, self.B, self.curvature)
+        coordinates.curvatures(self.A, self.B, curvature := self.extra + LEAST_CURVATURE)
+        return curvature
 
     @cached_property
     def _product_work(self) -> float:
@@ -127,12 +136,6 @@ class Quadratic:
         )
         return first - others[0] if others else first
 
-    def _densely(self, hessian: Floats, w: Floats) -> Floats:
-        hessian = np.ascontiguousarray(hessian)
-        np.fill_diagonal(hessian, np.maximum(hessian.diagonal(), self.curvature))
-        model = DenseQuadratic(hessian, self.gradient, self.l1, self.start, self.reach)
-        return model.minimise(w.copy(), self.goal)
-
     def minimise(self, random: np.random.Generator) -> Floats:
         """Return parameters at which the model is near its least.
 
@@ -140,8 +143,6 @@ class Quadratic:
         of sweeps, there and back, starts ahead of the last by Nesterov's momentum, which restarts
         whenever the model rises. If they crawl even so, the Hessian is formed where it fits.
         """
-        if self.hessian is not None:
-            return self._densely(self.hessian, self.start)
         order = random.permutation(len(self.start))
         order = np.concatenate([order, order[::-1]])
         n_products = self.A.n_columns + (0 if self.B is None else self.B.n_columns)

@@ -19,6 +19,7 @@ from ..data.blocks import add, combined
 from ..data.classes import ClassShard
 from ..data.dense import DenseMatrix
 from ..data.matrix import Matrix
+from ..data.shard import Shard
 from ..data.threads import Span, balanced_spans, even_spans
 
 _MOST_PARTS = 4  # threads
@@ -36,32 +37,37 @@ class Visits(NamedTuple):
     Attributes
     ----------
     scaled : the features with their columns scaled, or None if they are used as they are.
-    rows : each row's record.
-    norms_by_class : the rows' squared norms, or None if they do not differ by class.
-    spans : the rows that each thread plans and solves.
-    q : the sum of cost · ‖x‖².
+    rows : each example's record.
+    norms : the squared norms by outcome, or None if each example has just one.
+    spans : the examples that each thread plans and solves.
+    sizes : the number of examples, and their sum of cost · ‖x‖².
     """
 
     scaled: Matrix | None
     rows: Array
-    norms_by_class: Floats | None
+    norms: Floats | None
     spans: list[Span]
-    q: float
+    sizes: tuple[int, float]
 
     @classmethod
-    def of(cls, shard: ClassShard, scales: Floats | None) -> Self:
+    def of(cls, shard: Shard, scales: Floats | None) -> Self:
         """Prepare a shard, with its columns multiplied by any factors."""
         scaled = None if scales is None else shard.matrix.scaled(scales)
         norms = (shard if scaled is None else shard.with_matrix(scaled)).squared_norms()
-        by_class = norms if norms.shape[1] > 1 else None
-        norms = norms[:, 0] if by_class is None else norms.max(axis=1)
-        n_parts = min(shard.matrix.workers.share(shard.work), _MOST_PARTS)
-        spans = even_spans(0, shard.n_rows, n_parts)
-        if n_parts > 1 and not shard.cost.all():
-            spans = balanced_spans(np.append(0, (shard.cost > 0).cumsum()), n_parts)
-        spans = [(first, last) for first, last in spans if first < last]
-        rows = dual.new_rows(shard.cost, norms)
-        return cls(scaled, rows, by_class, spans, dot(shard.cost, norms))
+        largest, cost = (shard.by_example(np.maximum, v) for v in (norms, shard.cost[:, None]))
+        cost, n_parts = np.ascontiguousarray(cost), 1
+        if isinstance(shard, ClassShard):
+            n_parts = min(shard.matrix.workers.share(shard.work), _MOST_PARTS)
+        spans = even_spans(0, len(cost), n_parts)
+        if n_parts > 1 and not cost.all():
+            spans = balanced_spans(np.append(0, (cost > 0).cumsum()), n_parts)
+        return cls(
+            scaled,
+            dual.new_rows(cost, largest),
+            None if isinstance(shard, ClassShard) and norms.shape[1] == 1 else norms,
+            [(first, last) for first, last in spans if first < last],
+            (len(cost), dot(cost, largest)),
+        )
 
 
 class _Plan(NamedTuple):
@@ -86,13 +92,12 @@ class Round(NamedTuple):
     random: np.random.Generator
     zeros: Floats
 
-    def run(self, group: list[tuple[ClassShard, Visits, Floats]]) -> tuple[float, ...]:
+    def run(self, group: list[tuple[Shard, Visits, Floats]]) -> tuple[float, ...]:
         """Visit some shards' rows by turns, given their errors; return their `dual.totals`."""
         shards, visits, _ = zip(*group, strict=True)
         plans = [self._plan(shard, own) for shard, own in zip(shards, visits, strict=True)]
-        n_parts = min(plan.n_parts for plan in plans)  # one team serves them all
-        if any(plan.n_parts != n_parts for plan in plans):
-            n_parts = 1
+        sizes = {plan.n_parts for plan in plans}
+        n_parts = sizes.pop() if len(sizes) == 1 else 1  # one team serves them all
         # Threads' weights must lie well apart. Where they would not, each works on a copy.
         crowded = isinstance(shards[0].matrix, DenseMatrix) or len(self.w) < _FEW_WEIGHTS
         before = self.w.copy() if crowded and n_parts > 1 else None
@@ -101,7 +106,7 @@ class Round(NamedTuple):
         ]
         tours = []
         for plan, (shard, own, errors) in zip(plans, group, strict=True):
-            steps = dual.Steps(shard.link, own.rows, own.norms_by_class, errors, self.t, self.bias)
+            steps = dual.Steps(shard.link, own.rows, own.norms, errors, self.t, self.bias)
             tours.append(plan.kind(plan.X, steps, w, self.b, plan.order, plan.n_turns))
         shards[0].matrix.workers.in_step(
             partial(sweeps.sweep, tours),
@@ -113,26 +118,28 @@ class Round(NamedTuple):
             np.copyto(self.w, copy, where=copy != before)
         return combined(add, (dual.totals(each.rows) for each in visits))
 
-    def _plan(self, shard: ClassShard, visits: Visits) -> _Plan:
+    def _plan(self, shard: Shard, visits: Visits) -> _Plan:
         if visits.scaled is not None:
             shard = shard.with_matrix(visits.scaled)
         orders, dense = self._orders(shard, visits), isinstance(shard.matrix, DenseMatrix)
         n, work = len(orders), shard.work / shard.n_rows
         # Each thread looks at all of a sparse row's entries, so only many outputs repay sharing.
         n_parts = n if dense or shard.k >= _LEAST_OUTPUTS else 1
-        if exact := dense and shard.k > 1:  # its rows' inner products must be few beside k
-            size = max(4 * n, 8 if shard.k < 80 else 16) // n * n
+        kind: type[sweeps.Tour] = sweeps.RowTour
+        if not isinstance(shard, ClassShard):
+            kind, size = sweeps.CandidateTour, 1
+        elif dense and shard.k > 1:  # its rows' inner products must be few beside k
+            kind, size = sweeps.ExactTour, max(4 * n, 8 if shard.k < 80 else 16) // n * n
+        elif n_parts == 1 and work > _LONG_ROW:
+            size = 1
         else:
-            size = (
-                1 if n_parts == 1 and work > _LONG_ROW else self._safe_size(shard, visits, orders)
-            )
+            size = self._safe_size(shard, visits, orders)
             size = size - size % (4 * n if size >= 8 * n else n) or 1
         if size < n or size * work < n * _WORK_FOR_A_PART:
             n_parts = 1
-        kind = sweeps.ExactTour if exact else sweeps.Tour
         return _Plan(kind, shard.rows, *_dealt(orders, size), n_parts)
 
-    def _orders(self, shard: ClassShard, visits: Visits) -> list[Array]:
+    def _orders(self, shard: Shard, visits: Visits) -> list[Array]:
         """Plan each span's visits."""
         n = len(visits.spans)
         seeds, orders = self.random.integers(2**63, size=n).tolist(), [np.empty(0)] * n
@@ -143,7 +150,7 @@ class Round(NamedTuple):
         shard.matrix.workers.run([plan] * n, even_spans(0, n, n), 0)
         return orders
 
-    def _safe_size(self, shard: ClassShard, visits: Visits, orders: list[Array]) -> int:
+    def _safe_size(self, shard: Shard, visits: Visits, orders: list[Array]) -> int:
         """Estimate λ from the first rows, as if each were as unsure of its class as it can be."""
         # So many rows' inner products take a few percent of a round.
         most = min(int(sqrt(shard.n_rows * shard.k) / 3), shard.n_rows // 16, _MOST_SAMPLED)
