@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from .estimators.selection import MaxEntClassifierCV as MaxEntClassifierCV
     from .estimators.selection import RegularizationPath as RegularizationPath
     from .estimators.selection import regularization_path as regularization_path
-    from .features import candidates_from_functions as candidates_from_functions
-    from .io.model_file import load as load
+    from .feature_functions import candidates_from_functions as candidates_from_functions
+    from .model_file import load as load
     from .solvers.result import Progress as Progress
     from .solvers.result import Result as Result
     from .solvers.result import StopReason as StopReason
@@ -35,8 +35,8 @@ _HOMES = {
             "CandidateModelCV LogisticRegressionCV MaxEntClassifierCV RegularizationPath "
             "regularization_path"
         ),
-        ".features": "candidates_from_functions",
-        ".io.model_file": "load",
+        ".feature_functions": "candidates_from_functions",
+        ".model_file": "load",
         ".solvers.result": "Progress Result StopReason",
         ".summary": "Summary",
     }.items()

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import LinearOperator
 from . import problem as _arranged
 from ._kernels import links
 from .arrays import Array, Floats
-from .data.candidates import Groups
+from .data.groups import Groups
 from .data.labels import class_factors, class_responses
 from .data.split import Block
 from .data.threads import Workers

@@ -47,7 +47,7 @@ class Distribution:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the distribution to a file that `fastmaxent.load` reads."""
-        from .io.model_file import save
+        from .model_file import save
 
         save(self, path)
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from .arrays import Floats
-from .data.candidates import relative_to_chosen
+from .data.groups import relative_to_chosen
 from .data.machine import require_memory
 from .data.matrix import LARGEST_VALUE, Matrix
 from .data.narrowing import Basis, narrowed, thinned

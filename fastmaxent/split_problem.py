@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from .arrays import Array, Floats
 from .data.blocks import Blocks
-from .data.candidates import relative_to_chosen
+from .data.groups import relative_to_chosen
 from .data.matrix import Matrix
 from .data.pairs import observed_pairs
 from .data.responses import Responses

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from .. import plots
-from ..io import model_file
+from .. import model_file, plots
 from ..text import feature_text
 from .output import as_json, check_plot, facts, save_plot, table
 

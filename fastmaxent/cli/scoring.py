@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from .. import model_file
 from ..arrays import Array, Floats
-from ..data.candidates import Groups, likeliest_rows
+from ..data.groups import Groups
 from ..data.labels import encode_hashables
-from ..io import model_file
 from ..io.dataset import Dataset, as_number, typed_labels
 from ..model import LinearModel
 from .task import check_counts
@@ -34,8 +34,7 @@ def choices(model: LinearModel, batches: Iterable[Dataset]) -> tuple[Floats, Arr
     scores, qids, labels = zip(*parts, strict=True)
     examples = Groups(np.concatenate(qids), sum(map(len, scores)))
     log_p = examples.sort(np.concatenate(scores))
-    best = np.zeros(len(log_p), bool)
-    best[likeliest_rows(log_p, examples.starts)] = True
+    best = examples.likeliest(log_p)
     model.normalise(log_p, examples.starts, log=True)
     return examples.unsort(log_p), examples.unsort(best), list(labels)
 

@@ -5,9 +5,9 @@ from argparse import Namespace
 from time import monotonic
 from typing import Any
 
+from .. import model_file
 from ..data.blocks import Held
 from ..data.disk import OnDisk
-from ..io import model_file
 from ..io.container import is_model
 from ..model import LinearModel
 from ..solvers.result import Progress

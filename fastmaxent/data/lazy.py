@@ -11,8 +11,8 @@ import numpy as np
 from ..arrays import Array
 from ..extras import require
 from .blocks import Blocks, Held, call
-from .candidates import disjoint_union
 from .cluster import OnCluster
+from .groups import disjoint_union
 from .labels import as_label_array
 
 

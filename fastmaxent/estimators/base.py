@@ -94,7 +94,7 @@ class Estimator(BaseEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file that `fastmaxent.load` reads, and that holds no code."""
-        from ..io.model_file import save
+        from ..model_file import save
 
         save(self, path)
 

@@ -1,28 +1,24 @@
-"""Fitting and predicting when X is a Dask collection, or blocks that a reader left on disk."""
+"""Reading the arguments of `fit` when X is a Dask collection, or blocks on disk."""
 
 from collections.abc import Callable, Mapping
-from copy import copy, deepcopy
 from functools import wraps
-from inspect import signature
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
-from sklearn.utils.validation import validate_data
 
 from ..arrays import Array
 from ..data.blocks import Blocks
-from ..data.candidates import Groups, disjoint_union
+from ..data.groups import Groups, disjoint_union
 from ..data.labels import class_factors, class_responses, weighed
 from ..data.matrix import Matrix
 from ..data.responses import Responses
 from ..data.split import Block
 from ..data.threads import Workers
 from ..data.validation import NoWeight, as_matrix, as_offset, as_row_weights
-from ..features import NAMED_BLOCKS, EncodedRows
+from ..features import EncodedRows
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 Encode = Callable[[Any], tuple[Array, Array]]
 
 
@@ -53,7 +49,7 @@ def class_blocks(
     softmax: bool,
 ) -> tuple[SplitRows, Array]:
     """Read the arguments of a classifier's `fit`, y included; also return the classes."""
-    X, (y, weights, offset) = _as_blocks(X, data, "y", "sample_weight", "offset")
+    X, (y, weights, offset) = as_blocks(X, data, "y", "sample_weight", "offset")
     outlines, found = zip(*_nonempty(X.gather(_outline_and_classes, y, encode)), strict=True)
     classes, storage = encode(np.concatenate(found))[0], _storage(outlines, X.workers(workers))
     blocks = X.map(_class_block, y, weights, offset, storage, encode, classes, softmax)
@@ -70,89 +66,17 @@ def class_blocks(
 
 def candidate_blocks(workers: Workers, X: Any, data: Mapping[str, Any]) -> SplitRows:
     """Read the arguments of `CandidateModel.fit`, y included."""
-    X, (y, weights, offset, groups) = _as_blocks(X, data, "y", "sample_weight", "offset", "groups")
+    X, (y, weights, offset, groups) = as_blocks(X, data, "y", "sample_weight", "offset", "groups")
     storage = _storage(_nonempty(X.gather(_outline)), X.workers(workers))
     blocks = X.map(_candidate_block, y, weights, offset, groups, storage)
     if (total := blocks.total(_total_weight)) is None:
         raise ValueError("No example has both a choice and two or more candidates.")
-    _check_groups(groups)
+    check_groups(groups)
     responses = Groups([0, 0], 2).responses([total, 0], offset=None if offset is None else [0, 0])
     return SplitRows(blocks, storage.zeros(2, workers), responses)
 
 
-def by_blocks(method: Method) -> Method:
-    """Let a method that predicts take blocks. Its result is lazy if they are Dask's."""
-    name_of_X = list(signature(method).parameters)[1]
-
-    @wraps(method)
-    def run(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        if not is_split(arguments[0] if arguments else keywords.get(name_of_X)):
-            return method(self, *arguments, **keywords)
-        given = signature(method).bind(self, *arguments, **keywords).arguments
-        del given["self"]
-        X, columns = given.pop(name_of_X), {k: v for k, v in given.items() if v is not None}
-        return _predict(self, method.__name__, X, columns, "groups" in signature(method).parameters)
-
-    return cast(Method, run)
-
-
-def score_by_blocks(model: Any, X: Any, **data: Any) -> float:
-    """Return the mean of the blocks' scores, by their weights."""
-    model, data = _frozen(model, X), {k: v for k, v in data.items() if v is not None}
-    X, columns = _as_blocks(X, data, *data)
-    if "groups" in data:
-        _check_groups(columns[list(data).index("groups")])
-    right, weight = X.total(_score_block, model, list(data), *columns) or (0, 0)
-    if not weight:
-        raise ValueError("No row has any weight, so there is nothing to score.")
-    return float(right / weight)
-
-
-def _score_block(X: Any, model: Any, names: list[str], *columns: Any) -> tuple[float, float] | None:
-    data = dict(zip(names, columns, strict=True))
-    y = np.asarray(data["y"])
-    counts = y if "groups" in data else y.sum(axis=1) if y.shape[1:] > (1,) else np.ones(len(y))
-    weight = float((counts * data.get("sample_weight", 1)).sum())
-    return (weight * model.score(X, **data), weight) if weight else None
-
-
-def _frozen(model: Any, X: Any) -> Any:
-    """Check X's columns, and return a model for its blocks that later changes do not reach."""
-    coef = model._fitted_coef()
-    if isinstance(X, Blocks):
-        return model
-    if hasattr(model, "vocabulary_"):
-        raise ValueError(NAMED_BLOCKS)
-    validate_data(model, header(X), reset=False, skip_check_array=True)
-    model = copy(model)
-    vars(model).pop("feature_names_in_", None)
-    model.coef_, model.n_threads = deepcopy(coef), 1
-    if hasattr(model, "intercept_"):
-        model.intercept_ = np.array(model.intercept_)
-    return model
-
-
-def _predict(model: Any, method: str, X: Any, columns: dict[str, Any], grouped: bool) -> Any:
-    model = _frozen(model, X)
-    if isinstance(X, Blocks):
-        X, blocks = _as_blocks(X, columns, *columns)
-        if "groups" in columns:
-            _check_groups(columns["groups"])
-        return np.concatenate(X.gather(_predict_block, model, method, list(columns), *blocks))
-    from ..data.lazy import map_lazily
-
-    function, width = getattr(model, method), model._model().n_features
-    groups = {"groups": [0] if "groups" in columns else None} if grouped else {}
-    return map_lazily(function, X, columns, function(csr_array((1, width)), **groups)[:0])
-
-
-def _predict_block(X: Any, model: Any, method: str, names: list[str], *columns: Any) -> Any:
-    if not (len(X) if isinstance(X, EncodedRows) else X.shape[0]):
-        return None
-    return getattr(model, method)(X, **dict(zip(names, columns, strict=True)))
-
-
-def _as_blocks(X: Any, data: Mapping[str, Any], *names: str) -> tuple[Blocks, list[Any]]:
+def as_blocks(X: Any, data: Mapping[str, Any], *names: str) -> tuple[Blocks, list[Any]]:
     """Return X and the named arguments as blocks. None and single numbers stay as they are."""
     by_row = {name: v for name, v in data.items() if v is not None and not np.isscalar(v)}
     if not isinstance(X, Blocks):
@@ -258,7 +182,7 @@ def _weighed(block: Block, factors: Array) -> Block | None:
     return Block(block.matrix, responses) if responses.weights.any() else None
 
 
-def _check_groups(groups: Blocks) -> None:
+def check_groups(groups: Blocks) -> None:
     """Refuse an example that is in two blocks. Names travel only if their ranges overlap."""
     ranges = sorted(groups.gather(_name_range))
     if any(a[1] >= b[0] for a, b in pairwise(ranges)):

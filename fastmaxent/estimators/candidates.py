@@ -6,14 +6,15 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import Array, Floats
-from ..data.candidates import Groups, likeliest_rows
+from ..data.groups import Groups
 from ..data.threads import Workers
 from ..data.validation import as_matrix, as_row_weights
 from ..inspection import Assessment, Contribution, Expectations, contributions
 from ..solvers.driver import Callback
 from .arguments import as_numbers, column_names
 from .base import AtOneC, Estimator, Training
-from .blockwise import by_blocks, candidate_blocks, is_split, score_by_blocks
+from .block_predictions import by_blocks, score_by_blocks
+from .blockwise import candidate_blocks, is_split
 
 
 class Chooser(Estimator):
@@ -67,9 +68,8 @@ class Chooser(Estimator):
     def predict(self, F: Any, groups: Any = None, offset: Any = None) -> Array:
         """Mark each example's likeliest row with True; the first, if there is a tie."""
         scores = self.decision_function(F, offset)
-        examples, chosen = Groups(groups, len(scores)), np.zeros(len(scores), bool)
-        chosen[likeliest_rows(examples.sort(scores), examples.starts)] = True
-        return examples.unsort(chosen)
+        examples = Groups(groups, len(scores))
+        return examples.unsort(examples.likeliest(examples.sort(scores)))
 
     def score(self, F: Any, y: Any, groups: Any = None, offset: Any = None) -> float:
         """Return the share of the choices that fell on the predicted rows."""

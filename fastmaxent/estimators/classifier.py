@@ -16,7 +16,8 @@ from ..inspection import Assessment, Contribution, Expectations, contributions
 from ..solvers.driver import Callback
 from .arguments import as_flag, as_numbers, column_names
 from .base import Estimator, Training
-from .blockwise import by_blocks, class_blocks, is_split, score_by_blocks
+from .block_predictions import by_blocks, score_by_blocks
+from .blockwise import class_blocks, is_split
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

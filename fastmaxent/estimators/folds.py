@@ -9,7 +9,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.model_selection import check_cv
 
 from ..arrays import Array, Floats
-from ..data.candidates import likeliest_rows
+from ..data.groups import likeliest_rows
 from ..model import LinearModel
 from .base import Training
 from .logistic import LogisticRegression

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from ..data.candidates import disjoint_union
+from ..data.groups import disjoint_union
 from ..features import EncodedRows
 from .dataset import Dataset
 from .source import FileError

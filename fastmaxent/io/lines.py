@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from .._kernels.lexicon import Lexicon
 from .._kernels.parsing import Parser
 from ..arrays import Array
+from ..data.sparse import as_csr
 from ..data.threads import Workers
 from .dataset import quoted, warn_of_title
 from .source import LongLine, Source, count_lines
@@ -108,11 +109,7 @@ class Rows:
 
     def matrix(self, n_columns: int) -> csr_array:
         """Return the rows as a matrix."""
-        starts = self._starts.array()
-        if self._n_entries < 2**31:  # or SciPy would widen the indices to match
-            starts = starts.astype(np.int32)
-        arrays = self._data.array(), self._indices.array(), starts
-        return csr_array(arrays, (len(starts) - 1, n_columns))
+        return as_csr(self._data.array(), self._indices.array(), self._starts.array(), n_columns)
 
     def check_start(self, source: Source, classes: bool = True) -> None:
         """Refuse the start of a file if it has nothing to learn from, and point out a title."""

@@ -164,6 +164,12 @@ def _shrink_errors(shard: Shard, visits: Visits, errors: Floats, share: float) -
     return dot(stiffness, stiffness)
 
 
+def _memory(objective: Objective) -> float:
+    shard = objective.shard.local
+    copies = 3 if isinstance(shard.matrix, SparseMatrix) else 7  # threads copy dense rows' weights
+    return copies * objective.size + 8 * shard.n_rows
+
+
 def _refusal(objective: Objective) -> str | None:
     if not isinstance(objective.shard.local, ClassShard):
         return "it needs each example to be one row, not a group of candidates. Use 'newton-cg'."
@@ -174,7 +180,7 @@ SOLVER: Solver = Solver(
     "dual",
     dual,
     max_iter=1000,
-    memory=lambda f: 2 * f.size + f.shard.local.n_rows * 8,
+    memory=_memory,
     refusal=_refusal,
     sweep=lambda f: "rows",
 )

@@ -9,10 +9,10 @@ from scipy.sparse import csc_array, issparse
 
 import fastmaxent
 
-from ..features import Vocabulary
-from ..solvers.result import TRACE, Result, StopReason
-from . import container
-from .source import FilePath
+from .features import Vocabulary
+from .io import container
+from .io.source import FilePath
+from .solvers.result import TRACE, Result, StopReason
 
 _MODELS = (
     "LogisticRegression",
