@@ -110,6 +110,15 @@ def test_the_default_grid_ends_soon_after_the_best_C(monkeypatch, scoring, ratio
     assert short.scores_.mean(axis=0).max() > whole.scores_.mean(axis=0).max() - 0.01
 
 
+@pytest.mark.parametrize("mixed", [False, True])
+def test_the_default_grid_goes_on_past_large_columns_of_noise(mixed):
+    random = np.random.default_rng(0)
+    noise, signal = 30 * random.normal(size=(3000, 50)), random.normal(size=(3000, 3))
+    y = 3 * signal.sum(axis=1) + random.logistic(size=3000) > 0
+    X = np.hstack([noise, signal + mixed * noise[:, :3]])
+    assert fm.LogisticRegressionCV().fit(X[:2000], y[:2000]).score(X[2000:], y[2000:]) > 0.85
+
+
 @pytest.mark.parametrize("solver", ["auto", "lbfgs"])
 def test_a_lasso_path(solver):
     X, y = dataset()

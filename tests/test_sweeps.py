@@ -142,6 +142,7 @@ def test_raw_counts_in_more_columns_than_rows():
 def test_auto_sweeps_sparse_candidates(eager_threads, monkeypatch, n_threads, strengths, warm):
     for name in "_MILLISECOND", "_MOST_FACTORED":
         monkeypatch.setattr(auto, name, 0)
+    monkeypatch.setattr(auto, "_EASY", 0)
     F, y, groups = choices(150, d=60)
     random = np.random.default_rng(0)
     F *= random.choice([-1, 0, 0, 0, 0, 0, 0, 1], F.shape)

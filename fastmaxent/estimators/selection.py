@@ -135,30 +135,26 @@ class CrossValidated(Estimator):
         return Fit(*self._minimize(problem, C, None, callback))
 
     def _useful_limit(self, training: Training, train: Array, test: Array) -> float:
-        """Return the end of the range of C, or an earlier value at which a fold clearly overfits.
+        """Walk one fold roughly, and return a C about a decade past its best.
 
-        Fits past that would take most of the time, and could not be chosen.
+        Weaker penalties would take most of the time. The walk goes through them all, as columns
+        of small values may still be to come, but gives them no more iterations than it gave others.
         """
-        Cs, problem = (
-            grid(training.problem, _SCOUTED),
-            _on(training, train, training.matrix.workers),
-        )
-        if problem.foregone() is not None:
-            return float(Cs[-1])
-        scout, seen = copy(self), []
-        scout.tol = max(self.tol, _SCOUT_TOL)
+        workers, Cs = training.matrix.workers, grid(training.problem, _SCOUTED)
+        problem, scout = _on(training, train, workers), copy(self)
         scorers = [
-            held_out_scorer(scoring, training, test, problem.matrix.workers.count)
+            held_out_scorer(scoring, training, test, workers.count)
             for scoring in ("neg_log_loss", self.scoring)
         ]
-        for C, (w, _) in zip(Cs, _walk(scout, problem, Cs), strict=True):
+        scout.tol, seen, most, last = max(self.tol, _SCOUT_TOL), [], 1, len(Cs) - 1
+        for w, result in _walk(scout, problem, Cs) if problem.foregone() is None else ():
             model = problem.unpack(w)
             seen.append([score(*model) for score in scorers])
-            likelihoods, scores = np.transpose(seen)
-            falls = np.diff(likelihoods[-3:]) < -_SCOUT_TOL / 10 * abs(likelihoods[-1])
-            if falls.sum() == 2 and scores[-1] < scores.max():
-                return float(C)
-        return float(Cs[-1])
+            at_best = ~(np.array(seen) < np.max(seen, axis=0))  # as is an undefined score
+            last = int(np.flatnonzero(at_best.any(axis=1))[-1]) + 2
+            most = max(most, result.n_iter)
+            scout.max_iter = most if last < len(seen) else self.max_iter
+        return float(Cs[min(last, len(Cs) - 1)])
 
     def _score_fold(
         self,
@@ -190,7 +186,7 @@ class LogisticRegressionCV(CrossValidated, Classifier):
     ----------
     Cs : int or list of float, default=10
         The values to try, or how many to take from a range that is scaled to the data. On large
-        data that range ends where the first fold clearly overfits.
+        data that range ends about a decade past the first fold's best.
     cv : int, splitter or list of (train, test) rows, default=5
         As in scikit-learn. A number gives stratified folds.
     scoring : str or callable, default="neg_log_loss"

@@ -1,6 +1,6 @@
 """The default: pick the solver that suits a problem's size, and replace it if it crawls."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import islice
 
 import numpy as np
@@ -19,7 +19,8 @@ from .sampling import SAMPLING, sample
 _MILLISECOND = 1e7  # in the units of Shard.work
 _MOST_FACTORED = 4000  # weights
 _MILD = 300  # the mean cost · ‖x‖² up to which the dual needs few rounds
-_MILD_OVERLAP = 5  # the factor by which rival candidates may then shorten its steps
+_MILD_OVERLAP = 10  # the factor by which rival candidates may then shorten its steps
+_TRIAL, _EASY = 6, 0.005  # steps of L-BFGS, and the most that the last two gain on an easy problem
 _SHORT_ROW = 200  # the work of a pass over six entries, beside which the dual's step is dear
 
 
@@ -32,8 +33,12 @@ def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step
         yield from newton_cholesky.newton_cholesky(objective, start, control, polish=True)
         return
     *hopefuls, last = _solvers(objective)
-    if hopefuls == [dual.WATCHED, lbfgs.SOLVER] and not _is_mild(objective):
-        del hopefuls[0]
+    if hopefuls == [dual.WATCHED, lbfgs.SOLVER]:
+        easy = False
+        if not isinstance(objective.shard.local, ClassShard):
+            start, easy = yield from _trial_of_lbfgs(objective, start, control)
+        if easy or not _is_mild(objective):
+            del hopefuls[0]
     if dual.WATCHED not in hopefuls and not start[: objective.n_weights].any():
         start = _fitted_to_a_sample(objective, start, control)
     # The dual is judged by its rate. L-BFGS gets the time of a few of Newton's steps.
@@ -49,6 +54,18 @@ def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step
             if _crawls(gaps, objective) if solver is dual.WATCHED else len(gaps) > patience:
                 break
     yield from last.steps(objective, start, control)
+
+
+def _trial_of_lbfgs(
+    objective: Objective, start: Floats, control: Control
+) -> Generator[Step, None, tuple[Floats, bool]]:
+    """Yield a few steps. Return the last, and whether little is left, as when columns are unlike."""
+    values = []
+    for step in islice(lbfgs.lbfgs(objective, start, control), _TRIAL):
+        yield step
+        start = step.point.w
+        values.append(step.point.value)
+    return start, len(values) < _TRIAL or values[-3] - values[-1] < _EASY * values[-1]
 
 
 def _fitted_to_a_sample(objective: Objective, start: Floats, control: Control) -> Floats:
