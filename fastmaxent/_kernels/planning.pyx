@@ -5,6 +5,7 @@ from libc.stdint cimport int64_t, uint64_t
 
 from .dual cimport Row
 from .rows cimport Rows
+from .simd cimport simd
 
 import numpy as np
 
@@ -54,16 +55,31 @@ def plan(const Row[::1] rows, Py_ssize_t first, Py_ssize_t last, Py_ssize_t numb
     return array[:max(size, 1)]
 
 
-def inner_products(Rows X, const Py_ssize_t[::1] picks, double[::1] zeros):
-    """Return the rows' inner products below the diagonal. `zeros` has one for each column."""
-    array = np.zeros((picks.shape[0], picks.shape[0]))
-    cdef double[:, ::1] out = array
-    cdef double plus = 1, minus = -1
-    cdef Py_ssize_t a, b
+def coupling(
+    Rows X, const Row[::1] rows, const Py_ssize_t[::1] picks, double t, double bias,
+    double steepness, double[::1] zeros,
+):
+    """Bound the top eigenvalue of some rows' interactions, over the number of others that each has.
+
+    `steepness` is the least curvature of a row's entropy. `zeros` has one for each column.
+    """
+    cdef Py_ssize_t m = picks.shape[0], a, b, power
+    cdef double[:, :, ::1] powers = np.zeros((3, m, m))
+    cdef double[::1] scales = np.empty(m)
+    cdef double plus = 1, minus = -1, reach, product
     with nogil:
-        for a in range(1, picks.shape[0]):
+        for a in range(m):
+            reach = t * rows[picks[a]].cost
+            scales[a] = sqrt(reach / (steepness + reach * (rows[picks[a]].squared_norm + bias)))
             X.scatter(picks[a], 1, &plus, 1, &zeros[0], False, 0, X.n_columns)
             for b in range(a):
-                X.score(picks[b], 1, &zeros[0], 1, &out[a, b])
+                X.score(picks[b], 1, &zeros[0], 1, &product)
+                powers[0, a, b] = powers[0, b, a] = (product + bias) * scales[a] * scales[b]
             X.scatter(picks[a], 1, &minus, 1, &zeros[0], False, 0, X.n_columns)
-    return array
+        # The eighth root of the trace of the eighth power. LAPACK would wake BLAS's threads.
+        for power in range(2):
+            for a in range(m):
+                for b in range(a + 1):
+                    product = simd.dot(&powers[power, a, 0], &powers[power, b, 0], m)
+                    powers[power + 1, a, b] = powers[power + 1, b, a] = product
+    return sqrt(sqrt(sqrt(simd.dot(&powers[2, 0, 0], &powers[2, 0, 0], m * m)))) / (m - 1)

@@ -59,7 +59,7 @@ def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step
 def _trial_of_lbfgs(
     objective: Objective, start: Floats, control: Control
 ) -> Generator[Step, None, tuple[Floats, bool]]:
-    """Yield a few steps. Return the last, and whether little is left, as when columns are unlike."""
+    """Yield a few steps. Return the last, and whether little is left to gain."""
     values = []
     for step in islice(lbfgs.lbfgs(objective, start, control), _TRIAL):
         yield step

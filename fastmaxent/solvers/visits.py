@@ -157,13 +157,8 @@ class Round(NamedTuple):
         picks = np.concatenate([order[: most // len(orders)] for order in orders])
         if len(picks) < 4:
             return 1
-        reach, bias = self.t * shard.cost[picks], self.bias.min()
-        q = reach * (visits.rows["squared_norm"][picks] + bias)
-        scales = np.sqrt(reach / (q + (4 if shard.k == 1 else 2)))
-        products = planning.inner_products(shard.matrix.rows, picks, self.zeros) + bias
-        products *= scales * scales[:, None]
-        np.fill_diagonal(products, 0)
-        coupling = np.linalg.eigvalsh(products)[-1] / (len(picks) - 1)
+        link = self.t, self.bias.min(), 4 if shard.k == 1 else 2
+        coupling = planning.coupling(shard.matrix.rows, visits.rows, picks, *link, self.zeros)
         return int(min(1 + _BATCH_COUPLING / max(coupling, 1e-3), most, sweeps.LARGEST_BATCH))
 
 
