@@ -4,7 +4,7 @@ from threadpoolctl import threadpool_limits
 
 from fastmaxent._kernels import simd
 from fastmaxent.data import threads
-from fastmaxent.solvers import auto, preconditioners, visits
+from fastmaxent.solvers import auto, preconditioners, quadratic, visits
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -33,6 +33,7 @@ def eager_threads(monkeypatch):
     monkeypatch.setattr(threads, "_WORK_FOR_A_CALL", 5000)
     monkeypatch.setattr(visits, "_WORK_FOR_A_PART", 0)
     monkeypatch.setattr(visits, "_LEAST_OUTPUTS", 1)
+    monkeypatch.setattr(quadratic, "_WORK_TO_SHARE", 0)
 
 
 @pytest.fixture(params=["narrow", "wide"])

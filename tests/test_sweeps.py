@@ -1,4 +1,4 @@
-"""The dual's sweep: its batches, and the threads that share them."""
+"""Sweeps over rows and coordinates: their batches, and the threads that share them."""
 
 import time
 
@@ -15,7 +15,7 @@ from fastmaxent.data.classes import ClassShard
 from fastmaxent.data.responses import Responses
 from fastmaxent.data.threads import Workers
 from fastmaxent.data.validation import as_matrix
-from fastmaxent.solvers import auto, visits
+from fastmaxent.solvers import auto, prox_newton, visits
 
 
 def scattered(classes, n=1200, d=300):
@@ -126,6 +126,14 @@ def test_equal_rows_with_clashing_labels_do_not_overshoot(classes, share):
     model = fm.LogisticRegression(solver="dual").fit(X, y)
     assert model.n_iter_[0] <= 6
     assert true_gap(model, X.toarray(), y) <= 1e-6
+
+
+def test_two_threads_sweep_coordinates_as_one_does(eager_threads, monkeypatch):
+    monkeypatch.setattr(prox_newton, "forms_hessian", lambda objective: False)
+    X, y = scattered(4, 300, 40)
+    one, two = (fm.LogisticRegression(3, 1, tol=1e-10, n_threads=n).fit(X, y) for n in (1, 2))
+    assert two.result_.converged
+    assert_allclose(two.predict_proba(X), one.predict_proba(X), atol=1e-7)
 
 
 def test_raw_counts_in_more_columns_than_rows():

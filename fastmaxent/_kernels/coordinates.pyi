@@ -1,5 +1,6 @@
 from ..arrays import Array, Floats
 from .sparse import SparseRows
+from .team import Team
 
 def factor(
     columns: SparseRows,
@@ -32,9 +33,12 @@ def sweep(
     w: Floats,
     products: Floats,
     order: Array,
+    board: Floats,
+    team: Team,
+    member: int,
     first: int,
     last: int,
-) -> float: ...
+) -> None: ...
 def dense_sweep(
     hessian: Floats, l1: Floats, start: Floats, reach: Floats, w: Floats, slopes: Floats
 ) -> float: ...

@@ -10,6 +10,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from .simd cimport fm_row, simd
 from .sparse cimport SparseRows, index_at, value_at
+from .team cimport Member, Team
 
 
 def factor(
@@ -72,16 +73,6 @@ def curvatures(SparseRows A, SparseRows B, double[::1] out):
             out[j] += max(total, 1e-13 * whole)
 
 
-cdef inline void move(
-    SparseRows A, SparseRows B, Py_ssize_t j, double step, double* products
-) noexcept nogil:
-    cdef fm_row x = A.row(j)
-    simd.row_scatter(&x, &step, 1, products, False)
-    if B is not None:
-        x = B.row(j)
-        simd.row_scatter(&x, &step, 1, products + A.n_columns, False)
-
-
 cdef inline double best_step(
     double w, double slope, double curvature, double l1, double start, double reach
 ) noexcept nogil:
@@ -97,32 +88,47 @@ def sweep(
     SparseRows A, SparseRows B, const double[::1] gradient, const double[::1] extra,
     const double[::1] curvature, const double[::1] l1, const double[::1] start,
     const double[::1] reach, double[::1] w, double[::1] products, const Py_ssize_t[::1] order,
-    Py_ssize_t first, Py_ssize_t last,
+    double[:, ::1] board, Team team, Py_ssize_t member, Py_ssize_t first, Py_ssize_t last,
 ):
-    """Minimise along coordinates order[first:last] in turn; return Σ curvature · step².
+    """Minimise along coordinates order[first:last] in turn; add Σ curvature · step² to board[0, 0].
 
     `extra` is the Hessian's added diagonal, and `curvature` its whole diagonal. No coordinate
-    goes further from its start than its `reach`.
+    goes further from its start than its `reach`. In a team of two, one takes A and the other B.
+    They post their terms on the board, of 2 × 64 zeros, at two places by turns.
     """
-    cdef Py_ssize_t at, j
-    cdef double slope, part, step, total = 0
+    cdef Member me = Member(member, member + 1, 0, 0)
+    cdef Py_ssize_t at, j, place
+    cdef double part, step, total = 0
+    cdef double* of_B = &products[0] + A.n_columns
     cdef fm_row x
     with nogil:
         for at in range(first, last):
-            j = order[at]
-            x = A.row(j)
-            simd.row_gather(&x, &products[0], 1, &part)
-            slope = gradient[j] + extra[j] * (w[j] - start[j]) + part
-            if B is not None:
+            j, place = order[at], 16 + 16 * (at & 1)
+            if me.first == 0:
+                x = A.row(j)
+                simd.row_gather(&x, &products[0], 1, &part)
+                board[0, place] = gradient[j] + extra[j] * (w[j] - start[j]) + part
+                board[0, place + 1] = w[j]
+            if B is not None and me.last == team.size:
                 x = B.row(j)
-                simd.row_gather(&x, &products[A.n_columns], 1, &part)
-                slope -= part
-            step = best_step(w[j], slope, curvature[j], l1[j], start[j], reach[j])
-            if step != 0:
-                move(A, B, j, step, &products[0])
+                simd.row_gather(&x, of_B, 1, &board[1, place])
+            team.meet(&me)
+            if me.first == me.last:
+                break
+            step = best_step(
+                board[0, place + 1], board[0, place] - board[1, place], curvature[j], l1[j],
+                start[j], reach[j],
+            )
+            if step != 0 and me.first == 0:
+                x = A.row(j)
+                simd.row_scatter(&x, &step, 1, &products[0], False)
                 w[j] += step
                 total += curvature[j] * step * step
-    return total
+            if step != 0 and B is not None and me.last == team.size:
+                x = B.row(j)
+                simd.row_scatter(&x, &step, 1, of_B, False)
+    if member == 0:
+        board[0, 0] += total
 
 
 def dense_sweep(

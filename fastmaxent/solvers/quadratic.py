@@ -19,6 +19,7 @@ _ACCURACY = 3e-3  # the model's squared gradient falls by about this factor
 _NEGLIGIBLE = 1e-4  # times the largest violation: a share of a gradient not worth modelling
 _REACH = 2.0  # the most that one weight may change a score, unless it doubles
 _MOST_SWEEPS = 500  # there and back
+_WORK_TO_SHARE = 8000  # of the mean coordinate, for two threads to take a factor each
 _MOST_DENSE = 4500  # parameters
 
 
@@ -148,6 +149,8 @@ class FactoredQuadratic(Quadratic):
         n_products = self.A.n_columns + (0 if self.B is None else self.B.n_columns)
         # The parameters and their products, side by side, as momentum moves both alike.
         best = np.concatenate([self.start, np.zeros(n_products)])
+        long = self.B is not None and self.work >= _WORK_TO_SHARE * len(self.start)
+        n_threads = min(self.workers.share(self.work), 2) if long else 1
         state, lowest, age = best.copy(), 0.0, 0
         for sweeps in range(_MOST_SWEEPS):
             if sweeps >= 4 and sweeps >= self._most_sweeps:
@@ -166,12 +169,13 @@ class FactoredQuadratic(Quadratic):
                 w,
                 products,
                 order,
+                board := np.zeros((2, 64)),
             )
-            gained = self.workers.run([sweep], [(0, len(order))], 2 * self.work)
+            self.workers.in_step(sweep, n_threads, len(order), 2 * self.work)
             if (value := self._value(w, products)) > lowest and age > 1:
                 state[:], age = best, 0
                 continue
-            if gained <= self.goal:
+            if board[0, 0] <= self.goal:
                 return w
             best -= state
             best *= -age / (age + 3)
