@@ -20,10 +20,17 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = float) -> Array:
     return array
 
 
-def aligned_zeros(size: int) -> Floats:
+def aligned_zeros(size: int, dtype: DTypeLike = float) -> Array:
     """Return `zeros` that start on a cache line, which a vector then never straddles."""
     if size < 256:  # finding the address takes longer than it would save
-        return np.zeros(size)
-    spare = zeros(size + 8)
-    skip = -spare.ctypes.data % 64 // 8
+        return np.zeros(size, dtype)
+    spare = zeros(size + 16, dtype)
+    skip = -spare.ctypes.data % 64 // spare.itemsize
     return spare[skip : skip + size]
+
+
+def aligned_copy(values: Array) -> Array:
+    """Copy a vector to where `aligned_zeros` would be."""
+    copy = aligned_zeros(len(values), values.dtype)
+    copy[:] = values
+    return copy

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ._kernels import proximal, vectors
-from .arrays import Array, Floats, aligned_zeros
+from .arrays import Array, Floats, aligned_copy, aligned_zeros
 from .data.shard import Shard
 from .data.sums import Errors, Sums
 from .penalty import Penalty
@@ -79,8 +79,7 @@ class Objective:
             start[self.n_weights :] = b if shard.k == 1 else b - b.mean()
         if proposed is None:
             return start
-        warm = aligned_zeros(self.size)
-        warm[:] = proposed
+        warm = aligned_copy(np.asarray(proposed, float))
         cold = shard.uniform_loss if responses.offset is None else self.at(start).value
         return warm if self.at(self.centre(warm)).value < cold else start
 

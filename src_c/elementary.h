@@ -78,42 +78,56 @@ ROUTINE double softmax(const double *z, ptrdiff_t k, double *p, double *top)
 
 /* With u = q * p, the Jacobian is diag(d) - u p' where d = 1 + u. By Sherman and Morrison, and as
  * p sums to 1, it takes the residual r to the step (r + u <p, r/d> / <p, 1/d>) / d. */
-ROUTINE double softmax_newton(const double *v, const double *p, const double *target,
-                              const double *q, ptrdiff_t k, double *step)
+ROUTINE double softmax_newton(const fm_visit *visit, const double *v)
 {
-    vec above = {0}, under = {0}, most = {0};
-    EACH_VECTOR(k, {
-        vec pi = load(p + i, lanes), u = load(q + i, lanes) * pi, share = pi / (1 + u);
-        above += share * (load(target + i, lanes) - load(v + i, lanes) - u);
-        under += share;
+    fm_visit x = *visit;
+    vec most = splat(-INFINITY), sum = {0}, above = {0}, under = {0}, longest = {0};
+    EACH_VECTOR(x.k, most = larger(pad(load(v + i, lanes), lanes, -INFINITY), most););
+    double peak = lane_max(most);
+    EACH_VECTOR(x.k, {
+        vec e = exp_vec(pad(load(v + i, lanes) - peak, lanes, -1000));
+        sum += e;
+        store(x.p + i, e, LANES);
+    });
+    double scale = 1 / lane_sum(sum);
+    EACH_VECTOR(x.k, {
+        vec p = load(x.p + i, LANES) * scale, q = x.reach * (x.norm + load(x.extra + i, lanes));
+        vec alpha = load(x.errors + i, lanes) + load(x.y + i, lanes), inverse = 1 / (1 + q * p);
+        vec r = ((load(x.z + i, lanes) - load(v + i, lanes)) + q * (alpha - p)) * inverse;
+        above += p * r, under += p * inverse;
+        store(x.step + i, r, LANES);
+        store(x.spare + i, q * p * inverse, LANES);
     });
     double mean = lane_sum(above) / lane_sum(under);
-    EACH_VECTOR(k, {
-        vec u = load(q + i, lanes) * load(p + i, lanes);
-        vec s = (load(target + i, lanes) - load(v + i, lanes) - u + u * mean) / (1 + u);
-        most = larger(most, larger(s, -s));
-        store(step + i, s, lanes);
-    });
-    return lane_max(most);
+    for (ptrdiff_t i = 0; i < x.k; i += LANES) {
+        vec s = load(x.step + i, LANES) + load(x.spare + i, LANES) * mean;
+        longest = larger(longest, larger(s, -s));
+        store(x.step + i, s, LANES);
+    }
+    return lane_max(longest);
 }
 
 /* exp(step) is taken to second order, which is always positive. Where y is 1 the error is the sum
  * of the other probabilities, and so is accurate when tiny. */
-ROUTINE double softmax_move(double *p, double *step, const double *y, ptrdiff_t k, double *errors)
+ROUTINE double softmax_move(const fm_visit *visit, double *moves, double *variance)
 {
-    vec own = {0}, others = {0}, squares = {0};
-    EACH_VECTOR(k, {
-        vec s = load(step + i, lanes), e = load(p + i, lanes) * (1 + s * (1 + 0.5 * s));
-        vec sure = WHERE(load(y + i, lanes) == 1, e, splat(0));
+    fm_visit x = *visit;
+    vec own = {0}, others = {0}, squares = {0}, moved = {0};
+    EACH_VECTOR(x.k, {
+        vec s = load(x.step + i, LANES), e = load(x.p + i, LANES) * (1 + s * (1 + 0.5 * s));
+        vec sure = WHERE(load(x.y + i, lanes) == 1, e, splat(0));
         own += sure, others += e - sure, squares += e * e;
-        store(p + i, e, lanes);
+        store(x.p + i, e, LANES);
     });
     double rest = lane_sum(others), scale = 1 / (rest + lane_sum(own));
-    EACH_VECTOR(k, {
-        vec target = load(y + i, lanes);
-        vec after = WHERE(target == 1, splat(-rest * scale), load(p + i, lanes) * scale - target);
-        store(step + i, after - load(errors + i, lanes), lanes);
-        store(errors + i, after, lanes);
+    EACH_VECTOR(x.k, {
+        vec y = load(x.y + i, lanes);
+        vec after = WHERE(y == 1, splat(-rest * scale), load(x.p + i, LANES) * scale - y);
+        vec change = after - load(x.errors + i, lanes);
+        moved += change * change;
+        store(x.errors + i, after, lanes);
+        store(moves + i, -x.reach * change, lanes);
     });
-    return 1 - lane_sum(squares) * scale * scale;
+    *variance = 1 - lane_sum(squares) * scale * scale;
+    return lane_sum(moved);
 }

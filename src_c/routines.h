@@ -10,6 +10,8 @@
 #include "elementary.h"
 #include "sparse.h"
 
+#include "single.h"
+
 const fm_table TABLE = {
     .name = NAME,
     .row_gather = row_gather,
@@ -17,6 +19,12 @@ const fm_table TABLE = {
     .tile_gather = tile_gather,
     .tile_scatter = tile_scatter,
     .tile_range = tile_range,
+    .floats = FLOATS,
+    .row_gather_single = row_gather_single,
+    .row_scatter_single = row_scatter_single,
+    .tile_narrow = tile_narrow,
+    .tile_gather_single = tile_gather_single,
+    .tile_scatter_single = tile_scatter_single,
     .dot = dot,
     .axpy = axpy,
     .exp = exp_array,

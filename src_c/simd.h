@@ -1,7 +1,7 @@
 /* The SIMD routines that the Cython kernels call, as one table per instruction set.
  *
- * Nothing here checks its arguments or needs padded or aligned arrays. Whatever the type of the
- * data, all arithmetic is in double precision.
+ * Nothing here checks its arguments or needs aligned arrays. Unless a routine says otherwise, no
+ * array is padded, and all arithmetic is in double precision whatever the type of the data.
  */
 #ifndef FM_SIMD_H
 #define FM_SIMD_H
@@ -34,6 +34,15 @@ typedef struct {
     ptrdiff_t ahead; /* the rows this far on from its own are fetched meanwhile */
 } fm_tile;
 
+/* The equation v + q * softmax(v) = z + q * (errors + y) in k unknowns, with q = reach * (norm +
+ * extra). `p`, `step` and `spare` are for its solution's use, and have room for k + 7 values. */
+typedef struct {
+    ptrdiff_t k;
+    double reach, norm;
+    const double *extra, *z, *y;
+    double *errors, *p, *step, *spare;
+} fm_visit;
+
 typedef struct {
     const char *name;
 
@@ -47,6 +56,16 @@ typedef struct {
     /* Widen low and high to hold each column's entries. A NaN makes both NaN. No picks. */
     void (*tile_range)(const fm_tile *x, double *low, double *high);
 
+    /* The same products with weights in single precision. A row's k is 1 or a multiple of `floats`.
+     * A tile has float rows and no shift or picks, and zeros pad it and the weights to such a
+     * multiple of columns. tile_narrow writes one, from up to 64 rows of any other. */
+    ptrdiff_t floats;
+    void (*row_gather_single)(const fm_row *x, const float *w, ptrdiff_t k, float *z);
+    void (*row_scatter_single)(const fm_row *x, const float *r, ptrdiff_t k, float *g);
+    void (*tile_narrow)(const fm_tile *x, float *out, ptrdiff_t stride);
+    void (*tile_gather_single)(const fm_tile *x, const float *w, ptrdiff_t k, double *z);
+    void (*tile_scatter_single)(const fm_tile *x, const float *r, ptrdiff_t k, float *g);
+
     double (*dot)(const double *x, const double *y, ptrdiff_t n);
     void (*axpy)(double a, const double *x, double *y, ptrdiff_t n);
 
@@ -59,12 +78,11 @@ typedef struct {
     /* p = softmax(z), in place if wanted. Returns the `rest` for which
      * log-sum-exp(z) = *top + log1p(rest), where *top is the largest of z. */
     double (*softmax)(const double *z, ptrdiff_t k, double *p, double *top);
-    /* Newton's step for v + q * p = target, where p = softmax(v). Returns its max norm. */
-    double (*softmax_newton)(const double *v, const double *p, const double *target,
-                             const double *q, ptrdiff_t k, double *step);
-    /* Set errors = softmax(v + step) - y for a short step, where p = softmax(v) and is then spent.
-     * Replaces the step by the change in the errors, and returns the new softmax's total variance. */
-    double (*softmax_move)(double *p, double *step, const double *y, ptrdiff_t k, double *errors);
+    /* Set the visit's step to Newton's from v, and return its max norm. */
+    double (*softmax_newton)(const fm_visit *x, const double *v);
+    /* Take that step, which must be short, so that errors = softmax(v + step) - y. Sets `moves` to
+     * -reach times their change, and the softmax's total variance. Returns the squared change. */
+    double (*softmax_move)(const fm_visit *x, double *moves, double *variance);
 } fm_table;
 
 extern const fm_table fm_scalar, fm_baseline, fm_avx2, fm_avx512;

@@ -37,25 +37,38 @@ INLINE double value_at(fm_row x, ptrdiff_t t, int squared)
         }                                                                           \
     }
 
-INLINE double gather_one(fm_row x, const double *w)
+/* With one output, the weights may be floats. */
+INLINE double weight_at(const void *w, ptrdiff_t j, int single)
+{
+    return single ? ((const float *)w)[j] : ((const double *)w)[j];
+}
+
+INLINE void add_at(void *g, ptrdiff_t j, double change, int single)
+{
+    if (single) ((float *)g)[j] += (float)change;
+    else ((double *)g)[j] += change;
+}
+
+INLINE double gather_one(fm_row x, const void *w, int single)
 {
     double sum[4] = {0};
     ptrdiff_t t = 0;
     for (; t + 4 <= x.length; t += 4)
-        UNROLL for (int u = 0; u < 4; u++) sum[u] += value_at(x, t + u, 0) * w[index_at(x, t + u)];
-    for (; t < x.length; t++) sum[0] += value_at(x, t, 0) * w[index_at(x, t)];
+        UNROLL for (int u = 0; u < 4; u++)
+            sum[u] += value_at(x, t + u, 0) * weight_at(w, index_at(x, t + u), single);
+    for (; t < x.length; t++) sum[0] += value_at(x, t, 0) * weight_at(w, index_at(x, t), single);
     return (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }
 
-INLINE void scatter_one(fm_row x, double r, double *g, int squared)
+INLINE void scatter_one(fm_row x, double r, void *g, int squared, int single)
 {
     /* Reading several indices before any store keeps each load from waiting on the last store. */
     ptrdiff_t t = 0, j[4];
     for (; t + 4 <= x.length; t += 4) {
         UNROLL for (int u = 0; u < 4; u++) j[u] = index_at(x, t + u);
-        UNROLL for (int u = 0; u < 4; u++) g[j[u]] += value_at(x, t + u, squared) * r;
+        UNROLL for (int u = 0; u < 4; u++) add_at(g, j[u], value_at(x, t + u, squared) * r, single);
     }
-    for (; t < x.length; t++) g[index_at(x, t)] += value_at(x, t, squared) * r;
+    for (; t < x.length; t++) add_at(g, index_at(x, t), value_at(x, t, squared) * r, single);
 }
 
 INLINE void gather_stretch(fm_row x, const double *w, ptrdiff_t k, double *z, int vectors, int tail)
@@ -93,7 +106,7 @@ ROUTINE void row_gather(const fm_row *row, const double *w, ptrdiff_t k, double 
 {
     fm_row x = *row;
     if (k == 1) {
-        WITH_STORAGE(*z = gather_one(x, w))
+        WITH_STORAGE(*z = gather_one(x, w, 0))
     } else {
         WITH_STORAGE(EACH_STRETCH(k, gather_stretch(x, w + at, k, z + at, vectors, tail)))
     }
@@ -103,7 +116,7 @@ ROUTINE void row_scatter(const fm_row *row, const double *r, ptrdiff_t k, double
 {
     fm_row x = *row;
     if (k == 1) {
-        WITH_STORAGE(scatter_one(x, *r, g, squared))
+        WITH_STORAGE(scatter_one(x, *r, g, squared, 0))
     } else {
         WITH_STORAGE(EACH_STRETCH(k, scatter_stretch(x, r + at, k, g + at, squared, vectors, tail)))
     }

@@ -113,20 +113,66 @@ static void check_softmax(int k)
     compare("softmax");
 
     /* The Jacobian takes Newton's step to the residual. */
-    double norm = simd->softmax_newton(w, p, y, q, k, found);
-    EACH(c, k) mean += p[c] * found[c], most = fmax(most, fabs(found[c]));
-    EACH(c, k) found[c] += q[c] * p[c] * (found[c] - mean), wanted[c] = y[c] - w[c] - q[c] * p[c];
+    double target[MOST] = {0}, errors[MOST], work[3][MOST + 7], *step = work[1];
+    fm_visit visit = {k, 2, 1, x, x + MOST, target, errors, work[0], step, work[2]};
+    target[k / 2] = 1;
+    EACH(c, k) errors[c] = y[c], q[c] *= 2;
+    double norm = simd->softmax_newton(&visit, w);
+    EACH(c, k) mean += p[c] * step[c], most = fmax(most, fabs(step[c]));
+    EACH(c, k) found[c] = step[c] + q[c] * p[c] * (step[c] - mean);
+    EACH(c, k) wanted[c] = x[MOST + c] - w[c] + q[c] * (y[c] + target[c] - p[c]);
     close_to("softmax_newton's norm", norm, most, 0);
     compare("softmax_newton");
 
-    double target[MOST] = {0}, errors[MOST], step[MOST], moved[MOST], sum = 0, variance = 1;
-    target[k / 2] = 1;
-    EACH(c, k) errors[c] = y[c], step[c] = x[c] / 5;
-    EACH(c, k) sum += moved[c] = p[c] * (1 + step[c] + step[c] * step[c] / 2);
+    double moved[MOST], sum = 0, squared = 0, variance = 1, its_variance;
+    EACH(c, k) step[c] = x[c] / 5, sum += moved[c] = p[c] * (1 + step[c] + step[c] * step[c] / 2);
     EACH(c, k) moved[c] /= sum, variance -= moved[c] * moved[c];
-    close_to("softmax_move's variance", simd->softmax_move(p, step, target, k, errors), variance, 1e-14);
+    EACH(c, k) wanted[c] = -2 * (moved[c] - target[c] - y[c]), squared += wanted[c] * wanted[c] / 4;
+    close_to("softmax_move's change", simd->softmax_move(&visit, found, &its_variance), squared, 1e-13);
+    close_to("softmax_move's variance", its_variance, variance, 1e-14);
     EACH(c, k) close_to("softmax_move's errors", errors[c], moved[c] - target[c], 1e-14);
-    EACH(c, k) close_to("softmax_move's change", step[c], errors[c] - y[c], 1e-14);
+    compare("softmax_move");
+}
+
+/* On small whole numbers single precision is exact, so it must match the routines in double. */
+enum { STRIDE = 48, WIDEST = 112, TABLE = MOST * WIDEST };
+static double whole[TABLE], sums[TABLE];
+static float whole32[TABLE], sums32[TABLE];
+
+static void compare_single(const char *routine)
+{
+    EACH(i, TABLE) close_to(routine, sums32[i], sums[i], 0), sums[i] = sums32[i] = 0;
+}
+
+static void check_row_single(int n, int k, fm_values values, int wide)
+{
+    int32_t narrow_index[MOST];
+    int64_t index[MOST];
+    EACH(t, n) index[t] = narrow_index[t] = t * 7 % MOST;
+    fm_row row = {narrow_index, whole, n, values, wide};
+    if (wide) row.index = index;
+    if (values == FM_FLOAT32) row.value = whole32;
+
+    simd->row_gather(&row, whole, k, sums), simd->row_gather_single(&row, whole32, k, sums32);
+    compare_single("row_gather_single");
+    simd->row_scatter(&row, whole, k, sums, 0), simd->row_scatter_single(&row, whole32, k, sums32);
+    compare_single("row_scatter_single");
+}
+
+static void check_tile_single(int n, int k, fm_values values)
+{
+    ptrdiff_t picks[2 * ROWS];
+    float copies[ROWS * STRIDE] = {0};
+    EACH(i, 2 * ROWS) picks[i] = i * 11 % MOST;
+    fm_tile tile = {whole, whole + 5, ROWS, n, STRIDE, values, picks, ROWS};
+    fm_tile copy = {copies, NULL, ROWS, n, STRIDE, FM_FLOAT32, NULL, 0};
+    if (values == FM_FLOAT32) tile.data = whole32;
+
+    simd->tile_narrow(&tile, copies, STRIDE);
+    simd->tile_gather(&tile, whole, k, wanted), simd->tile_gather_single(&copy, whole32, k, found);
+    compare("tile_gather_single");
+    simd->tile_scatter(&tile, whole, k, sums, 0), simd->tile_scatter_single(&copy, whole32, k, sums32);
+    compare_single("tile_scatter_single");
 }
 
 int main(void)
@@ -136,6 +182,7 @@ int main(void)
         found[i] = wanted[i] = y[i] = 2 * uniform() - 1;
         w[i] = 2 * uniform() - 1;
     }
+    EACH(i, TABLE) whole[i] = whole32[i] = (int)(17 * uniform()) - 8;
     for (int t = 0; (simd = fm_supported(t)); t++) {
         for (int n = 1; n <= MOST; n++) {
             check_vectors(n);
@@ -143,6 +190,11 @@ int main(void)
             EACH(wide, 2) EACH(values, 3) check_row(n - 1, 1, values, wide), check_row(9, n, values, wide);
             EACH(picked, 2) EACH(values, 2)
                 check_tile(n, 1 + n % 6, values, picked), check_tile(MOST, n, values, picked);
+            EACH(wide, 2) EACH(values, 3) {
+                check_row_single(n - 1, 1, values, wide);
+                check_row_single(9, (int)simd->floats * (1 + n % 7), values, wide);
+            }
+            EACH(values, 2) check_tile_single(n, 1 + n % 11, values);
         }
         printf("%s ", simd->name);
     }

@@ -50,7 +50,7 @@ def test_batches_of_dense_rows_take_the_steps_of_single_ones(classes):
         w, b = np.zeros(shard.n_weights), np.zeros(classes)
         rows = dual.new_rows(shard.cost, shard.matrix.squared_norms)
         steps = dual.Steps(shard.link, rows, None, shard.new_errors(), 0.5, np.full(classes, 0.3))
-        tour = kind(shard.rows, steps, [w], b, order.reshape(-1, size), 240 // size)
+        tour = kind(shard.rows, steps, [w], [b], order.reshape(-1, size), 240 // size)
         sweeps.sweep([tour], Team(1), 0, 0, 240 // size)
         found.append(np.append(w, b))
     assert_allclose(*found, atol=1e-10)

@@ -23,17 +23,12 @@ cdef class Steps:
     cdef const double[:, ::1] norms
     cdef double[:, ::1] errors
     cdef const double[::1] bias
+    cdef const double[::1] one_hot  # from place k − c on, the target of label c
     cdef double t
     cdef Py_ssize_t k
 
     cdef void announce(self, Py_ssize_t i) noexcept nogil
-    cdef void binary(
-        self, const Py_ssize_t* picks, Py_ssize_t count, Py_ssize_t ahead, const double* z,
-        double* moves,
-    ) noexcept nogil
-    cdef void multinomial(
-        self, const Py_ssize_t* pick, Py_ssize_t ahead, double* v, double* moves, double* scratch
-    ) noexcept nogil
+    cdef void binary(self, const Py_ssize_t* picks, Py_ssize_t count, double* z) noexcept nogil
     cdef void softmax(
-        self, Py_ssize_t i, Py_ssize_t at, Py_ssize_t k, double* v, double* moves, double* scratch
+        self, Py_ssize_t i, Py_ssize_t at, Py_ssize_t k, double* z, double* scratch
     ) noexcept nogil

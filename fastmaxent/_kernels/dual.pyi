@@ -9,6 +9,16 @@ class Steps:
         self, link: Link, rows: Array, norms: Floats | None, errors: Floats, t: float, bias: Floats
     ) -> None: ...
 
+def scratch_size(k: int) -> int: ...
 def recentre(
-    w: Floats, centre: Floats, previous: Floats, l2: Floats, t: float, new_t: float, momentum: float
-) -> tuple[float, float]: ...
+    w: Array,
+    centre: Floats,
+    previous: Floats,
+    l2: Floats,
+    t: float,
+    new_t: float,
+    momentum: float,
+    sums: Floats,
+    first: int,
+    last: int,
+) -> None: ...

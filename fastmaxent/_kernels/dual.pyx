@@ -9,9 +9,9 @@ An example's candidates take the same step. Their scores move each other, so q i
 
 cimport cython
 from libc.math cimport INFINITY, copysign, fabs, log1p
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
-from .simd cimport prefetch, prefetch_bytes, simd
+from .simd cimport fm_visit, prefetch, prefetch_bytes, simd
 
 import numpy as np
 
@@ -61,13 +61,18 @@ cdef inline void note_move(Row* row, double squared, double variances, double q)
 cdef class Steps:
     """One shard's rows in a round. `norms` is None unless their squared norms differ by outcome.
 
-    A step takes a row's scores, and gives the factors on x by which the weights are to move. It
-    starts fetching the record of the row that is listed `ahead` places on.
+    A step replaces a row's scores z by the factors on x by which the weights are to move.
     """
 
     def __init__(self, link, rows, norms, errors, t, bias):
         self.link, self.rows, self.norms, self.errors = link, rows, norms, errors
         self.t, self.bias, self.k = t, bias, len(bias)
+        self.one_hot = np.eye(1, 2 * self.k + 1, self.k)[0]
+
+    def copy(self):
+        """Return steps of the same rows, which keep records and errors of their own."""
+        rows, errors = np.asarray(self.rows.base).copy(), np.array(self.errors)
+        return Steps(self.link, rows, self.norms, errors, self.t, self.bias)
 
     cdef void announce(self, Py_ssize_t i) noexcept nogil:
         """Start loading what this row's step will need."""
@@ -78,10 +83,7 @@ cdef class Steps:
         if self.norms is not None:
             prefetch_bytes(&self.norms[i, 0], self.k * sizeof(double))
 
-    cdef void binary(
-        self, const Py_ssize_t* picks, Py_ssize_t count, Py_ssize_t ahead, const double* z,
-        double* moves,
-    ) noexcept nogil:
+    cdef void binary(self, const Py_ssize_t* picks, Py_ssize_t count, double* z) noexcept nogil:
         """Solve several rows side by side, as each one alone would wait on its exponentials."""
         # In terms of the label that y makes less likely, whose probability p is accurate when tiny.
         cdef double[MOST_AT_ONCE] sign, least, q, target, v, p, odds, steps
@@ -92,7 +94,6 @@ cdef class Steps:
         cdef Py_ssize_t a, i, j, n, _
         cdef Row* row
         for a in range(count):
-            self.announce(picks[a + ahead])
             i, row = picks[a], &self.rows[picks[a]]
             y = self.link.distributions[i, 0] if self.link.labels is None else self.link.labels[i]
             sign[a] = copysign(1, 0.5 - y)
@@ -129,89 +130,81 @@ cdef class Steps:
             row.logit, row.stiffness, row.loss = v[a], q[a] * variance, p[a] * (1 + p[a])
             note_move(row, step * step, variance + before * (1 - before), q[a])
             self.errors[i, 0] = sign[a] * (p[a] - least[a])
-            moves[a] = -self.t * row.cost * sign[a] * step
-
-    cdef void multinomial(
-        self, const Py_ssize_t* pick, Py_ssize_t ahead, double* v, double* moves, double* scratch
-    ) noexcept nogil:
-        """Solve one row."""
-        self.announce(pick[ahead])
-        self.softmax(pick[0], pick[0] * self.k, self.k, v, moves, scratch)
+            z[a] = -self.t * row.cost * sign[a] * step
 
     cdef void softmax(
-        self, Py_ssize_t i, Py_ssize_t at, Py_ssize_t k, double* v, double* moves, double* scratch
+        self, Py_ssize_t i, Py_ssize_t at, Py_ssize_t k, double* z, double* scratch
     ) noexcept nogil:
-        """Solve example i, whose k outcomes start at that place among all. `scratch` holds 5 k."""
-        cdef Py_ssize_t c, label = 0  # the likeliest outcome of the target y
+        """Solve example i, whose k outcomes start at that place among all."""
+        cdef Py_ssize_t c, room = (k + 7) & ~7, label = 0  # the likeliest outcome of the target y
         cdef Row* row = &self.rows[i]
-        cdef double* errors = &self.errors[0, 0] + at
-        cdef double* p = scratch
-        cdef double* q = scratch + k
-        cdef double* target = scratch + 2 * k
-        cdef double* step = scratch + 3 * k
-        cdef double* one_hot = scratch + 4 * k  # zeros between steps, if the targets are labels
-        cdef const double* y = one_hot
-        cdef const double* norms = NULL
-        cdef const double* bias = NULL
-        cdef double reach = self.t * row.cost, norm = row.squared_norm, top, length, before, after
+        cdef double* v = scratch + 3 * room
+        cdef double* extra = scratch + 4 * room
+        cdef double length, variance, squared, before, after
+        cdef fm_visit x = fm_visit(
+            k, self.t * row.cost, row.squared_norm, &self.bias[0], z, NULL,
+            &self.errors[0, 0] + at, scratch, scratch + room, scratch + 2 * room,
+        )
         if self.norms is not None:
-            norms = &self.norms[0, 0] + at
-        if self.k > 1:
-            bias = &self.bias[0]
+            x.norm, x.extra = 0, extra
+            memcpy(extra, &self.norms[0, 0] + at, k * sizeof(double))
+            if self.k > 1:
+                simd.axpy(1, &self.bias[0], extra, k)
         if self.link.labels is not None:
             label = self.link.labels[i]
+            x.y = &self.one_hot[k - label]
         else:
-            y = &self.link.distributions[0, 0] + at
+            x.y = &self.link.distributions[0, 0] + at
             for c in range(k):
-                label = c if y[c] > y[label] else label
-        one_hot[label] = 1
+                label = c if x.y[c] > x.y[label] else label
         if self.link.offset is not None:
-            simd.axpy(1, &self.link.offset[0, 0] + at, v, k)
-        for c in range(k):
-            q[c] = reach * ((norms[c] if norms else norm) + (bias[c] if bias else 0))
-        for c in range(k):
-            target[c] = v[c] + q[c] * (errors[c] + y[c])
-        before = (1 - y[label]) - errors[label]
-        for _ in range(MOST_STEPS):
-            simd.softmax(v, k, p, &top)
-            length = simd.softmax_newton(v, p, target, q, k, step)
+            simd.axpy(1, &self.link.offset[0, 0] + at, z, k)
+
+        before, length = (1 - x.y[label]) - x.errors[label], simd.softmax_newton(&x, z)
+        for c in range(MOST_STEPS):
             if length < SHORT_STEP:
                 break
-            simd.axpy(log1p(length) / length, step, v, k)
+            if c == 0:
+                memcpy(v, z, k * sizeof(double))
+            simd.axpy(log1p(length) / length, x.step, v, k)
+            length = simd.softmax_newton(&x, v)
         else:
-            memset(step, 0, k * sizeof(double))
-        row.stiffness = q[label] * simd.softmax_move(p, step, y, k, errors)
-        after = (1 - y[label]) - errors[label]
-        row.loss = after * (1 + after)
-        note_move(
-            row, 0.5 * simd.dot(step, step, k), after * (1 - after) + before * (1 - before),
-            2 * q[label],
-        )
-        one_hot[label] = 0
-        for c in range(k):
-            moves[c] = -reach * step[c]
+            memset(x.step, 0, room * sizeof(double))
+        squared = simd.softmax_move(&x, z, &variance)
+
+        cdef double q = x.reach * (x.norm + x.extra[label])
+        after = (1 - x.y[label]) - x.errors[label]
+        row.stiffness, row.loss = q * variance, after * (1 + after)
+        note_move(row, squared / 2, after * (1 - after) + before * (1 - before), 2 * q)
+
+
+def scratch_size(Py_ssize_t k):
+    """Count the doubles that solving an example of k outcomes works in."""
+    return 5 * (k + 7)
 
 
 def recentre(
-    double[:, :] w, double[:, :] centre, double[:, :] previous, const double[:] l2,
-    double t, double new_t, double momentum,
+    cython.floating[:, :] w, double[:, :] centre, double[:, :] previous, const double[:] l2,
+    double t, double new_t, double momentum, double[::1] sums, Py_ssize_t first, Py_ssize_t last,
 ):
     """Move the centre c to w and beyond, and keep w = c + t·(v − l2·c) true for a new t.
 
-    The objective's gradient is about l2·w − v. Return the gap that it stands for, and its product
-    with the move from the previous w.
+    The objective's gradient is about l2·w − v. Add to `sums`, over those rows of the tables, the
+    gap that it stands for and its product with the move from the previous w.
     """
     cdef Py_ssize_t j, c
-    cdef double gap = 0, uphill = 0, inverse = 1 / t, v, now, ahead, slope
+    cdef double gap = 0, uphill = 0, inverse = 1 / t, v, now, moved, ahead, slope, strength
     with nogil:
-        for j in range(w.shape[0]):
+        for j in range(first, last):
+            strength = l2[j]
             for c in range(w.shape[1]):
                 now = w[j, c]
-                v = l2[j] * centre[j, c] + (now - centre[j, c]) * inverse
-                slope = l2[j] * now - v
+                v = strength * centre[j, c] + (now - centre[j, c]) * inverse
+                slope, moved = strength * now - v, now - previous[j, c]
                 gap += slope * slope
-                uphill += slope * (now - previous[j, c])
-                ahead = now + momentum * (now - previous[j, c])
+                uphill += slope * moved
+                ahead = now + momentum * moved
                 previous[j, c], centre[j, c] = now, ahead
-                w[j, c] = ahead + new_t * (v - l2[j] * ahead)
-    return 0.5 * gap, uphill
+                w[j, c] = ahead + new_t * (v - strength * ahead)
+    sums[0] += 0.5 * gap
+    sums[1] += uphill

@@ -78,22 +78,6 @@ def fold(
     written[0] = at
 
 
-def unpack(
-    const uint32_t[:, ::1] shared, const double[:, ::1] table, double[:, ::1] out,
-    Py_ssize_t first, Py_ssize_t last,
-):
-    """Copy the table's rows to the marked columns' rows of `out`, for those words of the marks."""
-    cdef Py_ssize_t word, row, c
-    cdef uint32_t bits
-    with nogil:
-        for word in range(first, last):
-            bits, row = shared[word, 0], shared[word, 1]
-            while bits:
-                for c in range(out.shape[1]):
-                    out[32 * word + count_bits(~bits & (bits - 1)), c] = table[row, c]
-                bits, row = bits & (bits - 1), row + 1
-
-
 def unfold(
     SparseRows X, const uint32_t[:, ::1] shared, const double[:, ::1] by_row, double[:, ::1] out,
     Py_ssize_t first, Py_ssize_t last,

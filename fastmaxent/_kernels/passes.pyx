@@ -4,7 +4,7 @@ from libc.math cimport isfinite
 from libc.string cimport memcpy, memset
 
 from .links cimport MOST_ROWS, Link
-from .rows cimport Rows
+from .rows cimport Rows, add_to_rows
 from .simd cimport simd
 
 import numpy as np
@@ -107,17 +107,6 @@ cdef double zero_if_finite(const double* z, Py_ssize_t n) noexcept nogil:
     for i in range(0 if isfinite(simd.dot(z, z, n)) else n):
         total += 0 * z[i]
     return total
-
-
-cdef void add_to_rows(const double* b, Py_ssize_t k, Py_ssize_t count, double* z) noexcept nogil:
-    cdef Py_ssize_t i, c
-    if k == 1:
-        for i in range(count):
-            z[i] += b[0]
-        return
-    for i in range(count):
-        for c in range(k):
-            z[i * k + c] += b[c]
 
 
 cdef void weigh_rows(

@@ -10,3 +10,16 @@ cdef class Rows:
         self, Py_ssize_t first, Py_ssize_t count, const double* r, Py_ssize_t k, double* g,
         bint squared, Py_ssize_t low, Py_ssize_t high,
     ) noexcept nogil
+
+
+cdef inline void add_to_rows(
+    const double* b, Py_ssize_t k, Py_ssize_t count, double* z
+) noexcept nogil:
+    cdef Py_ssize_t i, c
+    if k == 1:
+        for i in range(count):
+            z[i] += b[0]
+        return
+    for i in range(count):
+        for c in range(k):
+            z[i * k + c] += b[c]

@@ -17,6 +17,17 @@ cdef extern from "simd.h" nogil:
         const Py_ssize_t* picks
         Py_ssize_t ahead
 
+    ctypedef struct fm_visit:
+        Py_ssize_t k
+        double reach, norm
+        const double* extra
+        const double* z
+        const double* y
+        double* errors
+        double* p
+        double* step
+        double* spare
+
     ctypedef struct fm_table:
         const char* name
         void (*row_gather)(const fm_row*, const double*, Py_ssize_t, double*) noexcept nogil
@@ -25,16 +36,20 @@ cdef extern from "simd.h" nogil:
         void (*tile_scatter)(
             const fm_tile*, const double*, Py_ssize_t, double*, bint) noexcept nogil
         void (*tile_range)(const fm_tile*, double*, double*) noexcept nogil
+        Py_ssize_t floats
+        void (*row_gather_single)(const fm_row*, const float*, Py_ssize_t, float*) noexcept nogil
+        void (*row_scatter_single)(const fm_row*, const float*, Py_ssize_t, float*) noexcept nogil
+        void (*tile_narrow)(const fm_tile*, float*, Py_ssize_t) noexcept nogil
+        void (*tile_gather_single)(const fm_tile*, const float*, Py_ssize_t, double*) noexcept nogil
+        void (*tile_scatter_single)(const fm_tile*, const float*, Py_ssize_t, float*) noexcept nogil
         double (*dot)(const double*, const double*, Py_ssize_t) noexcept nogil
         void (*axpy)(double, const double*, double*, Py_ssize_t) noexcept nogil
         void (*exp)(double*, Py_ssize_t) noexcept nogil
         void (*log1p)(double*, Py_ssize_t) noexcept nogil
         double (*entropy)(const double*, const double*, const double*, Py_ssize_t) noexcept nogil
         double (*softmax)(const double*, Py_ssize_t, double*, double*) noexcept nogil
-        double (*softmax_newton)(
-            const double*, const double*, const double*, const double*, Py_ssize_t, double*
-        ) noexcept nogil
-        double (*softmax_move)(double*, double*, const double*, Py_ssize_t, double*) noexcept nogil
+        double (*softmax_newton)(const fm_visit*, const double*) noexcept nogil
+        double (*softmax_move)(const fm_visit*, double*, double*) noexcept nogil
 
     const fm_table* fm_supported(int n)
 

@@ -16,6 +16,11 @@ def selected():
     return simd.name.decode()
 
 
+def padded(Py_ssize_t n):
+    """Round a number of floats up to whole vectors."""
+    return (n + simd.floats - 1) // simd.floats * simd.floats
+
+
 def select(name):
     """Use the named table from now on. No kernel may be running."""
     global simd

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from .rows cimport Rows
-from .simd cimport FM_FLOAT32, FM_FLOAT64, FM_ONES, fm_row, fm_values
+from .simd cimport FM_FLOAT32, FM_FLOAT64, FM_ONES, fm_row, fm_values, prefetch, prefetch_bytes
 
 
 # A share of the columns: the runs of 2 ** shift whose hash is in low:low + span. Frequent columns
@@ -14,6 +14,7 @@ cdef struct Columns:
 cdef class SparseRows(Rows):
     cdef const unsigned char[::1] starts, indices, data
     cdef Py_ssize_t index_size, value_size
+    cdef Py_ssize_t longest  # row; 0 until it is known
     cdef bint wide_starts
     cdef fm_values values
 
@@ -49,6 +50,19 @@ cdef inline double value_at(fm_row x, Py_ssize_t t) noexcept nogil:
     if x.values == FM_ONES:
         return 1
     return (<const float*>x.value)[t] if x.values == FM_FLOAT32 else (<const double*>x.value)[t]
+
+
+cdef inline void fetch_weights(
+    fm_row x, const void* w, Py_ssize_t n_columns, Py_ssize_t size
+) noexcept nogil:
+    """Start loading a row's weights, of `size` bytes a column, unless all stay in cache."""
+    cdef Py_ssize_t t, n = min(x.length, 64) if n_columns * size > (1 << 19) else 0
+    if size <= 8:
+        for t in range(n):
+            prefetch(<const char*>w + index_at(x, t) * size)
+    else:
+        for t in range(n):
+            prefetch_bytes(<const char*>w + index_at(x, t) * size, min(size, 1024))
 
 
 cdef inline fm_row sifted(

@@ -11,8 +11,6 @@ ctypedef fused count_t:
     int64_t
 
 cdef enum:
-    # Weights up to this many stay in cache, and prefetching them only costs time.
-    CACHED_WEIGHTS = 65536
     # Entries that a scatter into some of the columns sifts at once.
     SIFTED = 256
     # Weights that fall to one thread together. A CPU's prefetchers would take lines of shorter runs
@@ -61,12 +59,7 @@ cdef class SparseRows(Rows):
 
     cdef void fetch(self, const fm_row* row, const double* w, Py_ssize_t k) noexcept nogil:
         """Start loading one row's weights."""
-        cdef fm_row x = row[0]
-        cdef Py_ssize_t t
-        if self.n_columns * k <= CACHED_WEIGHTS:
-            return
-        for t in range(min(x.length, 64)):
-            prefetch_bytes(w + index_at(x, t) * k, min(k, 128) * sizeof(double))
+        fetch_weights(row[0], w, self.n_columns, k * sizeof(double))
 
     cdef void announce(self, const Py_ssize_t* upcoming, Py_ssize_t distance) noexcept nogil:
         """Start loading the entries of row upcoming[distance], and the start of a later one."""
@@ -80,10 +73,10 @@ cdef class SparseRows(Rows):
         self, Py_ssize_t first, Py_ssize_t count, const double* w, Py_ssize_t k, double* z
     ) noexcept nogil:
         cdef fm_row x
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, ahead = lead(self.n_columns, k)
         for i in range(count):
-            if k > 1 and i + 2 < count:
-                x = self.row(first + i + 2)
+            if ahead and i + ahead < count:
+                x = self.row(first + i + ahead)
                 self.fetch(&x, w, k)
             x = self.row(first + i)
             self.gather(&x, w, k, z + i * k)
@@ -97,7 +90,7 @@ cdef class SparseRows(Rows):
         cdef int64_t[SIFTED] index
         cdef double[SIFTED] value
         cdef fm_row x, kept
-        cdef Py_ssize_t i, at
+        cdef Py_ssize_t i, at, ahead = lead(self.n_columns, k)
         if some:
             columns = self.columns(low, high, self.n_columns, k)
         for i in range(count):
@@ -108,18 +101,20 @@ cdef class SparseRows(Rows):
                     self.spread(&kept, r + i * k, k, g, squared)
                     at += SIFTED
                 continue
-            if k > 1 and i + 2 < count:
-                x = self.row(first + i + 2)
+            if ahead and i + ahead < count:
+                x = self.row(first + i + ahead)
                 self.fetch(&x, g, k)
             x = self.row(first + i)
             self.spread(&x, r + i * k, k, g, squared)
 
+    @property
     def longest_row(self):
-        """Count the entries of the longest row."""
-        cdef Py_ssize_t i, longest = 0
+        """The number of entries in the longest row."""
+        cdef Py_ssize_t i, longest = self.longest
         with nogil:
-            for i in range(self.n_rows):
+            for i in range(0 if longest else self.n_rows):
                 longest = max(longest, self.start(i + 1) - self.start(i))
+        self.longest = longest
         return longest
 
     def count_columns(self, count_t[::1] counts, Py_ssize_t first, Py_ssize_t last):
@@ -156,6 +151,28 @@ cdef class SparseRows(Rows):
                 for t in range(x.length):
                     seen[index_at(x, t)] = False
         return found
+
+    def cut(
+        self, const int64_t[::1] bounds, int64_t[:, ::1] out, Py_ssize_t first, Py_ssize_t last
+    ):
+        """Set out[i] to where row i's columns reach each bound. Tell whether a row is unsorted."""
+        cdef fm_row x
+        cdef Py_ssize_t i, m, low, high
+        cdef bint unsorted = False
+        with nogil:
+            for i in range(first, last):
+                x = self.row(i)
+                if unsorted := not rises(x):
+                    break
+                for m in range(bounds.shape[0]):
+                    low, high = 0, x.length
+                    while low < high:
+                        if index_at(x, (low + high) // 2) < bounds[m]:
+                            low = (low + high) // 2 + 1
+                        else:
+                            high = (low + high) // 2
+                    out[i, m] = self.start(i) + low
+        return unsorted
 
     def squared_norms(self, double[::1] out, Py_ssize_t first, Py_ssize_t last):
         """Set out[first:last] to those rows' squared norms."""
@@ -212,6 +229,11 @@ cdef class SparseRows(Rows):
                     simd.row_scatter(&x, &r[0], m, &out[index_at(x, t), 0], False)
                 if out.shape[0] > self.n_columns:
                     simd.row_scatter(&x, &h[i, 0], m, &out[self.n_columns, 0], False)
+
+
+cdef inline Py_ssize_t lead(Py_ssize_t n_columns, Py_ssize_t k) noexcept nogil:
+    """Return how many rows ahead a pass fetches weights; 0 where the CPU does as well unaided."""
+    return 2 if k > 1 else 4 if n_columns > 500_000 else 0
 
 
 cdef inline bint rises(fm_row x) noexcept nogil:

@@ -4,14 +4,23 @@ from .rows import Rows
 from .team import Team
 
 LARGEST_BATCH: int
+LARGEST_TEAM: int
 
 class Tour:
     def __init__(
-        self, X: Rows, steps: Steps, w: list[Floats], b: Floats | None, order: Array, n_turns: int
+        self,
+        X: Rows,
+        steps: Steps,
+        w: list[Array],
+        b: list[Floats] | None,
+        order: Array,
+        n_turns: int,
     ) -> None: ...
 
 class CandidateTour(Tour): ...
+class LongTour(Tour): ...
 class RowTour(Tour): ...
+class RelayTour(RowTour): ...
 class ExactTour(RowTour): ...
 
 def sweep(tours: list[Tour], team: Team, member: int, first: int, last: int) -> None: ...

@@ -12,4 +12,8 @@ cdef class Team:
     cdef int64_t[:, ::1] board
     cdef int64_t abandoned
 
+    cdef inline void* note(self, Py_ssize_t member, Py_ssize_t meeting) noexcept nogil:
+        """Return eight bytes that travel with a member's arrival, and last until the next one."""
+        return &self.board[member, 17 + meeting % 2]
+
     cdef void meet(self, Member* me) noexcept nogil

@@ -9,6 +9,8 @@ from time import sleep
 
 import numpy as np
 
+from ..arrays import aligned_zeros
+
 
 cdef extern from "compiler.h" nogil:
     int64_t fm_acquire(const int64_t*)
@@ -25,7 +27,8 @@ cdef class Team:
 
     def __init__(self, Py_ssize_t size):
         # Each member posts twice its meetings, plus 1 to disband, on cache lines of its own.
-        self.size, self.board = size, np.zeros((size, 32), np.int64)
+        self.size = size
+        self.board = aligned_zeros(max(32 * size, 256), np.int64).reshape(-1, 32)
 
     def abandon(self):
         """Send away those who are waiting for a member that will not come."""

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .._kernels.dense import DenseRows
+from .._kernels.simd import padded
 from ..arrays import Array, Floats
 from .matrix import LARGEST_VALUE, Matrix, spread_over
 from .sparse import SparseMatrix
@@ -35,6 +36,9 @@ class DenseMatrix(Matrix):
     def table(self, weights: Floats, k: int) -> Floats:
         return weights.reshape(k, -1).T
 
+    def single_shape(self, k: int) -> tuple[int, int]:
+        return padded(self.shape[1]), 0 if k == 1 else k  # one output only waits for the rows
+
     def column_of(self, places: Array, k: int) -> Array:
         return places % self.shape[1]
 
@@ -51,13 +55,7 @@ class DenseMatrix(Matrix):
         return self.n_stored * (self.shape[1] / 2 + 10) * m
 
     def take(self, rows: Array) -> Self:
-        out = np.empty((len(rows), self.shape[1]), self.array.dtype)
-
-        def copy(first: int, last: int) -> None:
-            self.array.take(rows[first:last], 0, out[first:last], "clip")
-
-        self.workers.map(copy, len(rows), 20 * out.size)
-        return type(self)(out, self.workers, self.shift)
+        return type(self)(self.array.take(rows, axis=0), self.workers, self.shift)
 
     def take_columns(self, columns: Array) -> Self:
         return type(self)(self.array.take(columns, axis=1), self.workers, self.shift[columns])

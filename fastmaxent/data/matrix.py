@@ -41,6 +41,13 @@ class Matrix(ABC):
         """View flat weights as a (features, k) array."""
 
     @abstractmethod
+    def single_shape(self, k: int) -> tuple[int, int]:
+        """Return the padded shape of that table for the dual's visits in single precision.
+
+        It has no entries if they would gain nothing.
+        """
+
+    @abstractmethod
     def column_of(self, places: Array, k: int) -> Array:
         """Return the column of each of these places among flat weights."""
 

@@ -141,8 +141,7 @@ class _Fold(Basis):
     def expand(self, table: Any) -> Floats:
         matrix, table = self._matrix, np.ascontiguousarray(table)
         out = np.zeros((matrix.shape[1], table.shape[1]))
-        kernel = partial(folding.unpack, self._shared, table, out)
-        matrix.workers.map(kernel, len(self._shared), 10 * out.size)
+        out[_marked(self._shared[:, 0])] = table[: self._n_shared]
         by_row = table[self._n_shared :] * self._inverse_norms
         kernel = partial(folding.unfold, matrix.rows, self._shared, by_row, out)
         matrix.workers.map(kernel, len(by_row), matrix.work(table.shape[1]))

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from .._kernels.simd import padded
 from .._kernels.sparse import SparseRows
 from ..arrays import Array, Floats, zeros
 from .matrix import LARGEST_VALUE, Matrix, spread_over
@@ -60,6 +61,9 @@ class SparseMatrix(Matrix):
     def table(self, weights: Floats, k: int) -> Floats:
         return weights.reshape(-1, k)
 
+    def single_shape(self, k: int) -> tuple[int, int]:
+        return self.shape[1], 1 if k == 1 else padded(k)
+
     def column_of(self, places: Array, k: int) -> Array:
         return places // k
 
@@ -86,6 +90,15 @@ class SparseMatrix(Matrix):
     def row_spans(self, n: int) -> list[Span]:
         return balanced_spans(self.indptr, n)
 
+    def in_pieces(self, n: int) -> SparseRows | None:
+        """Cut each row into n rows, at columns that share out the entries; None if unsorted."""
+        sample = np.sort(self.indices[:: 1 + self.n_stored // 2000])
+        bounds = np.append(0, sample[np.arange(1, n) * len(sample) // n]).astype(np.int64)
+        starts = np.full(n * self.shape[0] + 1, self.n_stored, np.int64)
+        kernel = partial(self.rows.cut, bounds, starts[:-1].reshape(-1, n))
+        unsorted = self.workers.map(kernel, self.shape[0], self.work(1) / 4)
+        return None if unsorted else SparseRows(starts, *self.storage[1:])
+
     @cached_property
     def counts(self) -> Array:
         """How many entries each column stores."""
@@ -99,14 +112,9 @@ class SparseMatrix(Matrix):
     def magnitudes(self) -> Floats:
         if self.ones:
             return np.ones(self.shape[1])
-        spans = self.row_spans(
-            min(self.workers.share(self.work(1)), 1 + self.n_stored // self.shape[1] // 4)
-        )
-        parts = zeros((len(spans), self.shape[1]))
-        self.workers.run(
-            [partial(self.rows.magnitudes, part) for part in parts], spans, self.work(1)
-        )
-        return parts.max(axis=0)
+        out = zeros(self.shape[1])
+        self.workers.run([partial(self.rows.magnitudes, out)], [(0, self.shape[0])], self.work(1))
+        return out
 
     def extremes(self) -> tuple[Floats, Floats]:
         full = self.counts == self.shape[0]

@@ -106,7 +106,8 @@ class CrossValidated(Estimator):
         starts, test = training.responses.starts, folds[0][1]
         n_held = len(test) if starts is None else np.isin(starts, test).sum()
         if isinstance(self.Cs, Integral) and len(Cs) > 2 and n_held >= _LEAST_HELD:
-            Cs = np.geomspace(Cs[0], self._useful_limit(training, *folds[0]), len(Cs))
+            scouted = np.geomspace(Cs[0], Cs[-1], _SCOUTED)
+            Cs = np.geomspace(Cs[0], self._useful_limit(training, *folds[0], scouted), len(Cs))
         scores, short = np.empty((len(folds), len(Cs))), list[str]()
         # Folds run side by side, as some solvers use one thread, if there is memory for that.
         objective = problem.objective(float(Cs[0]))
@@ -134,18 +135,16 @@ class CrossValidated(Estimator):
         training.attributes.update(C_=C, Cs_=Cs, scores_=scores)
         return Fit(*self._minimize(problem, C, None, callback))
 
-    def _useful_limit(self, training: Training, train: Array, test: Array) -> float:
+    def _useful_limit(self, training: Training, train: Array, test: Array, Cs: Floats) -> float:
         """Walk one fold roughly, and return a C about a decade past its best.
 
         Weaker penalties would take most of the time. The walk goes through them all, as columns
         of small values may still be to come, but gives them no more iterations than it gave others.
         """
-        workers, Cs = training.matrix.workers, grid(training.problem, _SCOUTED)
+        workers = training.matrix.workers
+        scorings = [self.scoring] + ["neg_log_loss"] * (self.scoring != "neg_log_loss")
         problem, scout = _on(training, train, workers), copy(self)
-        scorers = [
-            held_out_scorer(scoring, training, test, workers.count)
-            for scoring in ("neg_log_loss", self.scoring)
-        ]
+        scorers = [held_out_scorer(scoring, training, test, workers.count) for scoring in scorings]
         scout.tol, seen, most, last = max(self.tol, _SCOUT_TOL), [], 1, len(Cs) - 1
         for w, result in _walk(scout, problem, Cs) if problem.foregone() is None else ():
             model = problem.unpack(w)

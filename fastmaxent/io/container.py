@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, aligned_zeros
+from ..arrays import Array
 from .atomic import replacing
 from .source import FileError, FilePath
 
@@ -99,8 +99,9 @@ def read(path: FilePath, build: Callable[[Any], Any]) -> Any:
 def _rest(stream: BufferedReader, aligned: int) -> Array:
     """Read to the end, so that the byte at that offset starts a cache line."""
     # A pipe has no size, and comes as the tail.
-    size, skip = os.fstat(stream.fileno()).st_size, -aligned % _ALIGNMENT
-    buffer = aligned_zeros(size // 8 + _ALIGNMENT).view(np.uint8)[skip:]
+    size = os.fstat(stream.fileno()).st_size
+    buffer = np.empty(size + 2 * _ALIGNMENT, np.uint8)
+    buffer = buffer[-(buffer.ctypes.data + aligned) % _ALIGNMENT :]
     head = buffer[: stream.readinto(buffer.data)]
     return np.append(head, np.frombuffer(tail, np.uint8)) if (tail := stream.read()) else head
 

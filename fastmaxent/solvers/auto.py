@@ -7,8 +7,9 @@ import numpy as np
 
 from .._kernels.vectors import dot
 from ..arrays import Floats
-from ..data.classes import ClassShard
+from ..data.candidates import CandidateShard
 from ..data.shard import Shard
+from ..data.sparse import SparseMatrix
 from ..objective import Objective
 from . import dual, lbfgs, newton_cg, newton_cholesky, prox_newton
 from .base import Control, Solver, Step
@@ -32,17 +33,18 @@ def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step
     if _is_tiny(objective):
         yield from newton_cholesky.newton_cholesky(objective, start, control, polish=True)
         return
-    *hopefuls, last = _solvers(objective)
-    if hopefuls == [dual.WATCHED, lbfgs.SOLVER]:
-        easy = False
-        if not isinstance(objective.shard.local, ClassShard):
+    (*hopefuls, last), shard = _solvers(objective), objective.shard
+    if hopefuls == [dual.SOLVER, lbfgs.SOLVER]:
+        if _has_sparse_candidates(objective):
             start, easy = yield from _trial_of_lbfgs(objective, start, control)
-        if easy or not _is_mild(objective):
-            del hopefuls[0]
-    if dual.WATCHED not in hopefuls and not start[: objective.n_weights].any():
+            mild = not easy and shard.total(_bound) <= _MILD_OVERLAP * shard.total(_squares)
+        else:
+            mild = shard.total(_squares) <= _MILD * shard.n_rows
+        hopefuls = hopefuls if mild else [lbfgs.SOLVER]
+    if dual.SOLVER not in hopefuls and not start[: objective.n_weights].any():
         start = _fitted_to_a_sample(objective, start, control)
     # The dual is judged by its rate. L-BFGS gets the time of a few of Newton's steps.
-    patience = 30 + min(3 * cholesky_work(objective) / objective.shard.work, 1000)
+    patience = 30 + min(3 * cholesky_work(objective) / shard.work, 1000)
     for solver in hopefuls:
         gaps: list[float] = []
         for step in solver.steps(objective, start, control):
@@ -51,7 +53,7 @@ def auto(objective: Objective, start: Floats, control: Control) -> Iterator[Step
             if step.provisional:
                 continue
             gaps.append(min([step.dual_gap, *gaps[-1:]]))
-            if _crawls(gaps, objective) if solver is dual.WATCHED else len(gaps) > patience:
+            if _crawls(gaps, objective) if solver is dual.SOLVER else len(gaps) > patience:
                 break
     yield from last.steps(objective, start, control)
 
@@ -104,29 +106,31 @@ def _solvers(objective: Objective) -> list[Solver]:
     newton = newton_cholesky.SOLVER if factors else newton_cg.SOLVER
     if factors and newton_passes <= 3:
         return [newton]
+    if _has_sparse_candidates(objective):
+        return [dual.SOLVER, lbfgs.SOLVER, newton]
     kronecker = affords_kronecker(objective)
-    if dual.WATCHED.objection(objective):
+    if dual.SOLVER.objection(objective):
         return [lbfgs.SOLVER, newton] if kronecker or objective.penalty else [newton]
-    if not isinstance(shard.local, ClassShard):
-        return [dual.WATCHED, lbfgs.SOLVER, newton]
     if kronecker and preconditioner_work(objective) <= 10 * shard.work:
-        return [dual.WATCHED] * (shard.k > 1) + [lbfgs.SOLVER, newton]
+        return [dual.SOLVER] * (shard.k > 1) + [lbfgs.SOLVER, newton]
     if shard.k == 1 and shard.work <= _SHORT_ROW * shard.n_rows:
         return [newton]
-    return [dual.WATCHED, newton]
+    return [dual.SOLVER, newton]
 
 
-def _is_mild(objective: Objective) -> bool:
-    """Tell whether the dual is likely to beat L-BFGS, where both can do well."""
+def _has_sparse_candidates(objective: Objective) -> bool:
+    """Tell whether the dual's bounded step for candidates applies."""
     shard = objective.shard
-    plain, bounded = shard.total(_squares)
-    if isinstance(shard.local, ClassShard):
-        return bool(plain <= _MILD * shard.n_rows)
-    return bool(bounded <= _MILD_OVERLAP * plain)
+    sparse = type(shard.local) is CandidateShard and isinstance(shard.local.matrix, SparseMatrix)
+    return sparse and bool(objective.penalty) and "rows" in shard.sweeps
 
 
-def _squares(shard: Shard) -> tuple[float, float]:
-    return dot(shard.cost, shard.matrix.squared_norms), dot(shard.cost, shard.squared_norms()[:, 0])
+def _squares(shard: Shard) -> float:
+    return dot(shard.cost, shard.matrix.squared_norms)
+
+
+def _bound(shard: Shard) -> float:
+    return dot(shard.cost, shard.squared_norms()[:, 0])
 
 
 def _crawls(gaps: list[float], objective: Objective) -> bool:

@@ -57,14 +57,25 @@ class Certificate:
         entropy, v = _own_dual(objective, point)
         return abs(point.value - objective.penalty.dual_value(entropy, v[:n]))
 
-    def gap(self, point: Point, errors: Errors) -> float | None:
-        """Bound F − F* by the dual point with these errors α − y; None if it is beyond repair."""
+    def gap(self, point: Point, errors: Errors, enough: float = 0.0) -> float | None:
+        """Bound F − F* by the dual point with these errors α − y; None if it is beyond repair.
+
+        The point's own bound, where it takes no pass, is returned instead if it is under `enough`.
+        """
+        penalty, gradient = self.objective.penalty, point.gradient
+        passless = penalty.is_ridge and not self.objective.shard.intercept
+        if passless and (own := dot(gradient, gradient) / 2 / penalty.l2) < enough:
+            return own
         some = self._sample if errors is point.errors else None
         found = (some.dual(point) if some else None) or self._repaired(errors)
         if found is None:
             return None
         dual = self.objective.penalty.dual_value(found[0], found[1][: self.objective.n_weights])
         return point.value - min(max(dual, 0.0), point.value)
+
+    def least_curvature(self, point: Point) -> Floats | None:
+        """Return a lower bound on the Hessian's diagonal, if a sample gives one without a pass."""
+        return None if not self.available or self._sample is None else self._sample.diagonal(point)
 
     def _repaired(self, errors: Errors) -> tuple[float, Floats] | None:
         objective, shard, w, b = self.objective, self.objective.shard, None, None
@@ -111,6 +122,10 @@ class _Sample:
         if (np.abs(sums[n:]) * self._factored[1][n:] ** 2 > 1e-11).any():
             return None
         return entropy + (after[0] - before[0]), sums
+
+    def diagonal(self, point: Point) -> Floats | None:
+        """Return the diagonal of its Hessian, if that was factored at this point."""
+        return self._factored[1] ** -2 if self._at is point else None
 
     def _step(self, point: Point) -> Floats | None:
         step = -self._whole.centre(solve_factored(*self._factored, point.gradient))

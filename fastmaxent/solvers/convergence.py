@@ -64,7 +64,8 @@ class Convergence:
         """Test a step. If no solver can improve on it, an estimate may stand in for the bound."""
         point, free = step.point, self.objective.free
         if self._certificate.available:
-            bound = self._certificate.gap(point, point.errors if step.dual is None else step.dual)
+            errors = point.errors if step.dual is None else step.dual
+            bound = self._certificate.gap(point, errors, self.tol * point.value)
             gap = self._relative(point.value if bound is None else bound, point)  # as F* ≥ 0
             if gap <= self.tol and stalled:  # the weights are as settled as rounding allows
                 return Verdict(gap, True, gap / self.tol)
@@ -116,8 +117,14 @@ class Convergence:
     def _shortfall(self, point: Point, gap: float, exempt: Array | None = None) -> float:
         if not gap <= self.tol:
             return gap / self.tol
-        shard = self.objective.shard
-        vectors = point.steepest, self.objective.hessian_diagonal(point), point.w
+        least = self._certificate.least_curvature(point)
+        if least is None or not (unsettled := self._unsettled(point, least, exempt)) <= self.tol:
+            unsettled = self._unsettled(point, self.objective.hessian_diagonal(point), exempt)
+        return max(gap, unsettled) / self.tol
+
+    def _unsettled(self, point: Point, diagonal: Floats, exempt: Array | None) -> float:
+        """Return the least tol at which every weight counts as settled, with this curvature."""
+        shard, vectors = self.objective.shard, (point.steepest, diagonal, point.w)
         gradient, curvature, weights = map(shard.table, vectors)
         if exempt is not None:
             gradient = np.where(exempt, 0.0, gradient)
@@ -126,4 +133,4 @@ class Convergence:
         if shard.intercept:
             gradient, curvature, weights = (v[None, shard.n_weights :] for v in vectors)
             worst = max(worst, largest_relative_step(gradient, curvature, weights, np.ones(1)))
-        return max(gap, min(worst, 1e100) ** 2) / self.tol
+        return min(worst, 1e100) ** 2

@@ -13,28 +13,29 @@ they solve a proximal problem instead, whose weights follow α only by a factor 
     w = c + t (v(α) − c).
 
 After each round the centre c moves to w, and on by Nesterov's momentum (Shalev-Shwartz and Zhang,
-2016). The intercept is always treated so, since it has no penalty to hold it; so is a column of
-huge values, with a smaller t of its own.
+2016). The intercept is always treated so, since it has no penalty to hold it. A column of huge
+values is scaled down, which leaves it a weaker penalty, and so it needs a centre too.
+
+Visits mostly wait on memory, so they keep the weights in single precision while its rounding errors
+are far below the gap. The dual point, and every test of the result, are in double precision.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from math import sqrt
 from operator import attrgetter
 
 import numpy as np
 
-from .._kernels.dual import recentre
 from .._kernels.vectors import dot
-from ..arrays import Floats, aligned_zeros, zeros
+from ..arrays import Floats
 from ..data.blocks import total
-from ..data.candidates import CandidateShard
 from ..data.classes import ClassShard
 from ..data.shard import Shard
 from ..data.sparse import SparseMatrix
 from ..objective import Objective
 from .base import Control, Solver, Step
-from .levelling import column_scales, intercept_bias
+from .dual_weights import DualWeights
+from .levelling import intercept_bias
 from .visits import Round, Visits
 
 _MOST_ROUNDS = 16  # in one iteration
@@ -44,6 +45,8 @@ _TALL = 10  # rows for each column, which are then sure to unsettle each other
 _TALL_FIRST_Q = 4.0
 _SLOW = 0.45  # a round that leaves more of the gap than this brings in the proximal problem
 _STIFFNESS = 1.2  # the root mean square that t then aims for
+_FINEST_SINGLE = 1e-10  # relative gap
+_MOST_DRIFT = 1e-3  # the share of the gap that rounding may add between two checks
 _SETTLING = 30.0  # weights tend to settle once the gap is this far under tol
 
 
@@ -60,80 +63,77 @@ def dual(objective: Objective, start: Floats, control: Control) -> Iterator[Step
             guess = _SETTLING * ascent.relative_gap
             done = guess <= control.wanted_gap or rounds == _MOST_ROUNDS
             if done or (reports and rounds % 4 == 0):
-                point = objective.at(ascent.w, recycle=point)
+                ascent.weights.publish()
+                point = objective.at(start, recycle=point)
                 yield Step(point, SOLVER.name, ascent.errors, guess, provisional=not done)
             if done:
                 break
 
 
 class _Ascent:
-    """The dual point, the parameters `w` that go with it, and their proximal centres.
+    """The dual point, and the parameters that go with it, which start as and remain `w`."""
 
-    `weights` are those of the scaled columns, and are a view of w if there are no scales.
-    """
-
-    def __init__(self, objective: Objective, start: Floats, random: np.random.Generator) -> None:
-        shard, self.penalty = objective.shard, objective.penalty
-        self.l2 = shard.table(self.penalty.each(self.penalty.l2, shard.n_weights))[:, 0]
-        self.shard, self.w, self.random = shard, start, random
-        self.weights, self.errors = start[: shard.n_weights], shard.map(Shard.new_errors)
-        self.b = start[shard.n_weights :] if shard.intercept else np.zeros(shard.k)
+    def __init__(self, objective: Objective, w: Floats, random: np.random.Generator) -> None:
+        self.shard = shard = objective.shard
+        self.weights, self.errors = DualWeights(objective, w), shard.map(Shard.new_errors)
+        self.b = w[shard.n_weights :] if shard.intercept else np.zeros(shard.k)
         self.b_centre, self.b_previous = self.b.copy(), self.b.copy()
-
-        scales = column_scales(shard, None if self.penalty.strengths is None else self.l2)
-        self.scales = None if scales is None else shard.spread(scales)[:, None]
-        if self.scales is not None:
-            self.weights, self.l2 = aligned_zeros(shard.n_weights), self.l2 * self.scales[:, 0] ** 2
-            shard.table(self.weights)[:] = shard.table(start) / self.scales
-        self.visits, self.zeros = shard.map(Visits.of, scales), zeros(shard.n_columns)
+        self.visits, self.zeros = (
+            shard.map(Visits.of, self.weights.scales),
+            np.zeros(shard.n_columns),
+        )
         self.n_examples, q = total(self.visits, attrgetter("sizes"))
         self.bias = intercept_bias(shard, q / shard.total_cost)
         first_q = _TALL_FIRST_Q if self.n_examples >= _TALL * shard.n_columns else _FIRST_Q
         self.t = min(1.0, first_q * self.n_examples / q) if q else 1.0
+        self.random, self.rounds, self.relative_gap = random, 0, np.inf
+        self.slow = self.overshot = False
 
-        self.centre: Floats | None = None  # of the weights; not needed while t is 1
-        self.rounds, self.relative_gap, self.slow, self.overshot = 0, np.inf, False, False
-        if self.weights.any():
-            self._resume()
-        self._place_centre()
+        if warm := dot(w[: shard.n_weights], w[: shard.n_weights]) > 0:
+            self._resume(objective, w)
+        self.weights.place_centre(self.t)
+        self.weights.narrow(zero=not warm)
 
-    def _place_centre(self) -> None:
-        if self.centre is None and (self.t < 1 or self.scales is not None):
-            self.centre, self.previous = self.weights.copy(), self.weights.copy()
-
-    def _resume(self) -> None:
+    def _resume(self, objective: Objective, w: Floats) -> None:
         """Take α from the starting weights, pulled towards the labels to bring v(α) nearest them.
 
         So if only C has changed since they were optimal, they stay as they are.
         """
         shard, n = self.shard, self.shard.n_weights
-        _, v = shard.total(Shard.evaluate, self.w, self.errors)
+        _, v = shard.total(Shard.evaluate, w, self.errors)
         pull = np.zeros(n)
-        self.penalty.add_gradient(self.w[:n], pull)
+        objective.penalty.add_gradient(w[:n], pull)
         share = min(max(-dot(v[:n], pull) / (dot(v[:n], v[:n]) or 1), 0.0), 1.0)
         v *= -share
         squares = shard.total(_shrink_errors, self.visits, self.errors, share)
         self.t = min(1.0, _STIFFNESS / sqrt(squares / self.n_examples + 1e-300))
-        self._place_centre()
+        self.weights.place_centre(self.t)
         if shard.intercept:
             self.b += self.t * self.bias * v[n:]
-        table, factor = shard.table(self.weights), 1 if self.scales is None else self.scales
-        table += self.t * factor * (shard.table(v) - shard.table(pull))
+        self.weights.add(self.t * (v[:n] - pull))
 
     def run_round(self) -> None:
         """Visit the rows, and update the guess at the relative duality gap."""
-        shard, outer_gap = self.shard, self._recentre() if self.rounds else 0.0
+        shard, weights = self.shard, self.weights
+        if weights.single and self.rounds:
+            self._check_precision()
+        outer_gap = self._recentre() if self.rounds else 0.0
         b = self.b if shard.intercept else None
-        visit = Round(self.rounds, self.weights, b, self.t, self.bias, self.random, self.zeros).run
+        visit = Round(self.rounds, weights.flat, b, self.t, self.bias, self.random, self.zeros).run
         inner_gap, loss, squares, counted = shard.sweep(
             self.random, visit, self.visits, self.errors
         )
-        if self.scales is not None:
-            np.multiply(shard.table(self.weights), self.scales, out=shard.table(self.w))
         self.rounds, self.stiffness = self.rounds + 1, sqrt(squares / counted)
-        value = loss + self.penalty.value(self.w[: shard.n_weights])
-        gap = (inner_gap + outer_gap) / (value + 1e-300)
+        self.value = loss + weights.penalty() + 1e-300
+        gap = (inner_gap + outer_gap) / self.value
         self.slow, self.relative_gap = self.rounds > 2 and gap > _SLOW * self.relative_gap, gap
+
+    def _check_precision(self) -> None:
+        """Now and then, rebuild single weights. Leave them double once their errors may matter."""
+        if (fine := self.relative_gap < _FINEST_SINGLE) or self.rounds % _MOST_ROUNDS == 0:
+            drift = self.weights.rebuild(self.errors, self.t) / self.value
+            if not fine and drift < _MOST_DRIFT * self.relative_gap:
+                self.weights.narrow(zero=False)
 
     def _recentre(self) -> float:
         """Choose t and move the centres. Return the part of the gap that was owed to them."""
@@ -141,12 +141,7 @@ class _Ascent:
         if t < 1 or self.slow:
             self.t = min(1.0, 10 * t, t * sqrt(_STIFFNESS / (self.stiffness + 1e-300)))
         momentum = 0.0 if self.overshot else (1 - sqrt(self.t)) / (1 + sqrt(self.t))
-        self._place_centre()
-
-        gap = uphill = 0.0
-        if self.centre is not None:
-            w, centre, previous = map(self.shard.table, (self.weights, self.centre, self.previous))
-            gap, uphill = recentre(w, centre, previous, self.l2, t, self.t, momentum)
+        gap, uphill = self.weights.recentre(t, self.t, momentum)
         if self.shard.intercept:
             pull, moved = (self.b - self.b_centre) / t, self.b - self.b_previous
             gap += float(pull @ (pull / self.bias))
@@ -171,31 +166,12 @@ def _memory(objective: Objective) -> float:
 
 
 def _refusal(objective: Objective) -> str | None:
+    # On candidates the step is not exact, and may crawl. Only `auto` would notice.
     if not isinstance(objective.shard.local, ClassShard):
         return "it needs each example to be one row, not a group of candidates. Use 'newton-cg'."
     return None if objective.penalty else "it needs an L2 penalty. Use a finite C, or 'newton-cg'."
 
 
 SOLVER: Solver = Solver(
-    "dual",
-    dual,
-    max_iter=1000,
-    memory=_memory,
-    refusal=_refusal,
-    sweep=lambda f: "rows",
+    "dual", dual, max_iter=1000, memory=_memory, refusal=_refusal, sweep=lambda f: "rows"
 )
-
-
-def _refusal_of_any_shape(objective: Objective) -> str | None:
-    shard = objective.shard.local
-    if (
-        type(shard) is CandidateShard
-        and isinstance(shard.matrix, SparseMatrix)
-        and objective.penalty
-    ):
-        return None
-    return _refusal(objective)
-
-
-# On candidates the step is not exact, and may crawl. So only `auto`, which would notice, runs it.
-WATCHED: Solver = replace(SOLVER, refusal=_refusal_of_any_shape)

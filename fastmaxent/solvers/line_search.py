@@ -22,9 +22,7 @@ def _safe_length(objective: Objective, point: Point, direction: Floats) -> float
     """
     shard, free = objective.shard, objective.free
     if free is None:  # a penalty gives the weights a way back, so only intercepts matter
-        reach, allowed = (
-            max(map(abs, v[shard.n_weights :].tolist()), default=0) for v in (direction, point.w)
-        )
+        reach, allowed = (_largest(v[shard.n_weights :]) for v in (direction, point.w))
     elif objective.largest_score_change(free * direction) <= _LONGEST:
         return 1.0
     else:

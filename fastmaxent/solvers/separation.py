@@ -5,13 +5,12 @@ lowers one in some row: the loss falls for ever along it. Each test here exhibit
 """
 
 import numpy as np
-from scipy.linalg import cho_solve
 
 from ..arrays import Array, Floats
 from ..data.shard import Shard
 from ..data.sums import Errors, Sums
 from ..objective import Objective
-from .linear import scaled_cholesky
+from .linear import scaled_cholesky, solve_factored
 
 _NEARLY_RULED_OUT = 0.01
 
@@ -61,7 +60,7 @@ def separates_in_part(objective: Objective, errors: Errors, directions: list[Flo
     factor, scale = scaled_cholesky(hessian)
     for direction in directions:
         projected = direction.copy()
-        projected[free] -= scale * cho_solve((factor, True), scale * (hessian @ direction[free]))
+        projected[free] -= solve_factored(factor, scale, hessian @ direction[free])
         if separates(shard, projected, slack=1e-6):
             return True
     return False

@@ -14,15 +14,15 @@ import numpy as np
 from .._kernels import batches, dual, planning, sweeps
 from .._kernels.rows import Rows
 from .._kernels.vectors import dot
-from ..arrays import Array, Floats, aligned_zeros
+from ..arrays import Array, Floats, aligned_copy
 from ..data.blocks import add, combined
 from ..data.classes import ClassShard
 from ..data.dense import DenseMatrix
 from ..data.matrix import Matrix
 from ..data.shard import Shard
+from ..data.sparse import SparseMatrix
 from ..data.threads import Span, balanced_spans, even_spans
 
-_MOST_PARTS = 4  # threads
 _LONG_ROW = 10_000  # the work of a row that one thread takes no faster in a batch
 _LEAST_OUTPUTS = 6  # for threads to share sparse rows
 _FEW_WEIGHTS = 2**17  # too few to deal out in runs that are a page or more long
@@ -39,6 +39,7 @@ class Visits(NamedTuple):
     scaled : the features with their columns scaled, or None if they are used as they are.
     rows : each example's record.
     norms : the squared norms by outcome, or None if each example has just one.
+    pieces : if the rows are long enough for threads to share each one, their pieces.
     spans : the examples that each thread plans and solves.
     sizes : the number of examples, and their sum of cost · ‖x‖².
     """
@@ -46,6 +47,7 @@ class Visits(NamedTuple):
     scaled: Matrix | None
     rows: Array
     norms: Floats | None
+    pieces: Rows | None
     spans: list[Span]
     sizes: tuple[int, float]
 
@@ -57,15 +59,21 @@ class Visits(NamedTuple):
         largest, cost = (shard.by_example(np.maximum, v) for v in (norms, shard.cost[:, None]))
         cost, n_parts = np.ascontiguousarray(cost), 1
         if isinstance(shard, ClassShard):
-            n_parts = min(shard.matrix.workers.share(shard.work), _MOST_PARTS)
+            n_parts = min(shard.matrix.workers.share(shard.work), sweeps.LARGEST_TEAM)
         spans = even_spans(0, len(cost), n_parts)
         if n_parts > 1 and not cost.all():
             spans = balanced_spans(np.append(0, (cost > 0).cumsum()), n_parts)
+        spans, pieces = [(first, last) for first, last in spans if first < last], None
+        long = type(shard) is ClassShard and shard.k == 1 and shard.work > _LONG_ROW * shard.n_rows
+        matrix = shard.matrix if scaled is None else scaled
+        if len(spans) > 1 and long and isinstance(matrix, SparseMatrix):
+            pieces = matrix.in_pieces(2)
         return cls(
             scaled,
             dual.new_rows(cost, largest),
             None if isinstance(shard, ClassShard) and norms.shape[1] == 1 else norms,
-            [(first, last) for first, last in spans if first < last],
+            pieces,
+            spans,
             (len(cost), dot(cost, largest)),
         )
 
@@ -85,7 +93,7 @@ class Round(NamedTuple):
     """
 
     number: int
-    w: Floats
+    w: Array
     b: Floats | None
     t: float
     bias: Floats
@@ -100,14 +108,21 @@ class Round(NamedTuple):
         n_parts = sizes.pop() if len(sizes) == 1 else 1  # one team serves them all
         # Threads' weights must lie well apart. Where they would not, each works on a copy.
         crowded = isinstance(shards[0].matrix, DenseMatrix) or len(self.w) < _FEW_WEIGHTS
-        before = self.w.copy() if crowded and n_parts > 1 else None
+        before = (
+            self.w.copy()
+            if crowded and n_parts > 1 and plans[0].kind is not sweeps.RelayTour
+            else None
+        )
         w = [self.w] + [
-            self.w if before is None else _aligned_copy(before) for _ in range(1, n_parts)
+            self.w if before is None else aligned_copy(before) for _ in range(1, n_parts)
         ]
+        b = None
+        if self.b is not None:  # padded, so that each has cache lines of its own
+            b = [self.b] + [np.pad(self.b, 16)[16:-16] for _ in range(1, n_parts)]
         tours = []
         for plan, (shard, own, errors) in zip(plans, group, strict=True):
             steps = dual.Steps(shard.link, own.rows, own.norms, errors, self.t, self.bias)
-            tours.append(plan.kind(plan.X, steps, w, self.b, plan.order, plan.n_turns))
+            tours.append(plan.kind(plan.X, steps, w, b, plan.order, plan.n_turns))
         shards[0].matrix.workers.in_step(
             partial(sweeps.sweep, tours),
             n_parts,
@@ -123,6 +138,8 @@ class Round(NamedTuple):
             shard = shard.with_matrix(visits.scaled)
         orders, dense = self._orders(shard, visits), isinstance(shard.matrix, DenseMatrix)
         n, work = len(orders), shard.work / shard.n_rows
+        if visits.pieces is not None:
+            return _Plan(sweeps.LongTour, visits.pieces, *_dealt(orders, 1), 2)
         # Each thread looks at all of a sparse row's entries, so only many outputs repay sharing.
         n_parts = n if dense or shard.k >= _LEAST_OUTPUTS else 1
         kind: type[sweeps.Tour] = sweeps.RowTour
@@ -137,6 +154,8 @@ class Round(NamedTuple):
             size = size - size % (4 * n if size >= 8 * n else n) or 1
         if size < n or size * work < n * _WORK_FOR_A_PART:
             n_parts = 1
+        if kind is sweeps.RowTour and n_parts == 1 < n and size >= 8 and not dense:
+            kind, n_parts = sweeps.RelayTour, 2
         return _Plan(kind, shard.rows, *_dealt(orders, size), n_parts)
 
     def _orders(self, shard: Shard, visits: Visits) -> list[Array]:
@@ -160,12 +179,6 @@ class Round(NamedTuple):
         link = self.t, self.bias.min(), 4 if shard.k == 1 else 2
         coupling = planning.coupling(shard.matrix.rows, visits.rows, picks, *link, self.zeros)
         return int(min(1 + _BATCH_COUPLING / max(coupling, 1e-3), most, sweeps.LARGEST_BATCH))
-
-
-def _aligned_copy(values: Floats) -> Floats:
-    copy = aligned_zeros(len(values))
-    copy[:] = values
-    return copy
 
 
 def _dealt(orders: list[Array], size: int) -> tuple[Array, int]:
