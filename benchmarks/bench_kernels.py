@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from fastmaxent._kernels import batches, dual, links, sweeps
+from fastmaxent._kernels import batch_tours, batches, dual, links, sweeps
 from fastmaxent._kernels.team import Team
 from fastmaxent.data.classes import ClassShard
 from fastmaxent.data.responses import Responses
@@ -94,7 +94,7 @@ def test_dual_sweep(benchmark, who):
         rows = dual.new_rows(shard.cost, matrix.squared_norms)
         steps = dual.Steps(shard.link, rows, None, shard.new_errors(), 1, none)
         order = np.arange(len(y) + batches.lookahead(1))[:, None] % len(y)
-        tour = sweeps.RowTour(matrix.rows, steps, [w], None, order, len(y))
+        tour = batch_tours.RowTour(matrix.rows, steps, [w], None, order, len(y))
         sweeps.sweep([tour], Team(1), 0, 0, len(y))
         return w
 

@@ -9,7 +9,7 @@ from oracle import candidate_optimum, choices, dataset, optimum, true_gap
 from scipy import sparse
 
 import fastmaxent as fm
-from fastmaxent._kernels import batches, dual, sweeps
+from fastmaxent._kernels import batch_tours, batches, dual, sweeps
 from fastmaxent._kernels.team import Team
 from fastmaxent.data.classes import ClassShard
 from fastmaxent.data.responses import Responses
@@ -46,7 +46,7 @@ def test_batches_of_dense_rows_take_the_steps_of_single_ones(classes):
     )
     order = np.random.default_rng(0).integers(len(y), size=240 + batches.lookahead(8))
     found = []
-    for kind, size in (sweeps.RowTour, 1), (sweeps.ExactTour, 8):
+    for kind, size in (batch_tours.RowTour, 1), (batch_tours.ExactTour, 8):
         w, b = np.zeros(shard.n_weights), np.zeros(classes)
         rows = dual.new_rows(shard.cost, shard.matrix.squared_norms)
         steps = dual.Steps(shard.link, rows, None, shard.new_errors(), 0.5, np.full(classes, 0.3))
@@ -97,6 +97,56 @@ def test_a_team_that_disbands_gives_the_same_bits(team_sizes, monkeypatch, dense
 
     monkeypatch.setattr(sweeps, "sweep", kept_waiting)
     assert_array_equal(model.fit(X, y).coef_, together)
+
+
+@pytest.fixture(params=["RelayTour", "LongTour"])
+def binary_tour(request, eager_threads, monkeypatch):
+    """Have two threads share small binary problems in this way, and check that they did."""
+    if request.param == "LongTour":
+        monkeypatch.setattr(visits, "_LONG_ROW", 0)
+    monkeypatch.setattr(visits, "_RELAY_ROWS", 0)
+    monkeypatch.setattr(visits, "_RELAY_BATCH", 1)
+    kinds, sweep = set(), sweeps.sweep
+    monkeypatch.setattr(
+        sweeps, "sweep", lambda tours, *rest: kinds.add(type(tours[0])) or sweep(tours, *rest)
+    )
+    yield
+    assert request.param in {kind.__name__ for kind in kinds}
+
+
+@pytest.mark.parametrize("n_threads", [2, 3])
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("scale", [1, 1e5])
+def test_pairs_of_threads_reach_the_binary_optimum(binary_tour, n_threads, intercept, scale):
+    X, y = scattered(2, d=100)
+    X.data[X.indices == 7] *= scale
+    weights = np.arange(len(y)) % 3
+    model = fm.LogisticRegression(solver="dual", tol=1e-12, fit_intercept=intercept)
+    model.set_params(n_threads=n_threads).fit(X, y, weights)
+    assert_allclose(model.coef_, optimum(X.toarray(), y, 1.0, intercept, weights)[1], atol=1e-5)
+
+
+@pytest.mark.parametrize("late", [0, 1])
+def test_a_pair_that_disbands_gives_the_same_bits(binary_tour, monkeypatch, late):
+    (X, y), sweep = scattered(2), sweeps.sweep
+    monkeypatch.setattr("fastmaxent.data.threads._WORK_FOR_A_CALL", 1e9)
+    model = fm.LogisticRegression(solver="dual", tol=0.01, n_threads=2)
+    together = model.fit(X, y).coef_
+
+    def kept_waiting(tours, team, member, first, last):
+        time.sleep(0.02 * (member == late))
+        sweep(tours, team, member, first, last)
+
+    monkeypatch.setattr(sweeps, "sweep", kept_waiting)
+    assert_array_equal(model.fit(X, y).coef_, together)
+
+
+def test_long_rows_may_be_unsorted(eager_threads, monkeypatch):
+    monkeypatch.setattr(visits, "_LONG_ROW", 0)
+    X, y = scattered(2, d=100)
+    X = sparse.csr_array((X.data, 99 - X.indices, X.indptr), X.shape)
+    model = fm.LogisticRegression(solver="dual", tol=1e-10, n_threads=2).fit(X, y)
+    assert_allclose(model.coef_, optimum(X.toarray(), y, 1.0, True)[1], atol=1e-4)
 
 
 @pytest.mark.parametrize("failing", [0, 1])

@@ -152,26 +152,21 @@ cdef class SparseRows(Rows):
                     seen[index_at(x, t)] = False
         return found
 
-    def cut(
-        self, const int64_t[::1] bounds, int64_t[:, ::1] out, Py_ssize_t first, Py_ssize_t last
-    ):
-        """Set out[i] to where row i's columns reach each bound. Tell whether a row is unsorted."""
+    def find(self, Py_ssize_t column, Py_ssize_t[::1] out, Py_ssize_t first, Py_ssize_t last):
+        """Set out[i] to where row i's entries reach a column. Tell whether a row is unsorted."""
         cdef fm_row x
-        cdef Py_ssize_t i, m, low, high
+        cdef Py_ssize_t i, low, high
         cdef bint unsorted = False
         with nogil:
             for i in range(first, last):
                 x = self.row(i)
-                if unsorted := not rises(x):
-                    break
-                for m in range(bounds.shape[0]):
-                    low, high = 0, x.length
-                    while low < high:
-                        if index_at(x, (low + high) // 2) < bounds[m]:
-                            low = (low + high) // 2 + 1
-                        else:
-                            high = (low + high) // 2
-                    out[i, m] = self.start(i) + low
+                unsorted, low, high = unsorted or not rises(x), 0, x.length
+                while low < high:
+                    if index_at(x, (low + high) // 2) < column:
+                        low = (low + high) // 2 + 1
+                    else:
+                        high = (low + high) // 2
+                out[i] = self.start(i) + low
         return unsorted
 
     def squared_norms(self, double[::1] out, Py_ssize_t first, Py_ssize_t last):

@@ -90,14 +90,15 @@ class SparseMatrix(Matrix):
     def row_spans(self, n: int) -> list[Span]:
         return balanced_spans(self.indptr, n)
 
-    def in_pieces(self, n: int) -> SparseRows | None:
-        """Cut each row into n rows, at columns that share out the entries; None if unsorted."""
-        sample = np.sort(self.indices[:: 1 + self.n_stored // 2000])
-        bounds = np.append(0, sample[np.arange(1, n) * len(sample) // n]).astype(np.int64)
-        starts = np.full(n * self.shape[0] + 1, self.n_stored, np.int64)
-        kernel = partial(self.rows.cut, bounds, starts[:-1].reshape(-1, n))
-        unsorted = self.workers.map(kernel, self.shape[0], self.work(1) / 4)
-        return None if unsorted else SparseRows(starts, *self.storage[1:])
+    def halves(self) -> SparseRows | None:
+        """Cut each row in two, at a column that halves the entries; None if any is unsorted."""
+        middle = int(np.median(self.indices[:: 1 + self.n_stored // 2000]))
+        starts = self.indptr.repeat(2)[:-1]
+        kernel = partial(self.rows.find, middle, places := np.empty(self.shape[0], np.intp))
+        if self.workers.map(kernel, len(places), self.work(1) / 4):
+            return None
+        starts[1::2] = places
+        return SparseRows(starts, *self.storage[1:])
 
     @cached_property
     def counts(self) -> Array:

@@ -78,10 +78,8 @@ class _Ascent:
         self.weights, self.errors = DualWeights(objective, w), shard.map(Shard.new_errors)
         self.b = w[shard.n_weights :] if shard.intercept else np.zeros(shard.k)
         self.b_centre, self.b_previous = self.b.copy(), self.b.copy()
-        self.visits, self.zeros = (
-            shard.map(Visits.of, self.weights.scales),
-            np.zeros(shard.n_columns),
-        )
+        self.visits = shard.map(Visits.of, self.weights.scales, shard is shard.local)
+        self.zeros = np.zeros(shard.n_columns)
         self.n_examples, q = total(self.visits, attrgetter("sizes"))
         self.bias = intercept_bias(shard, q / shard.total_cost)
         first_q = _TALL_FIRST_Q if self.n_examples >= _TALL * shard.n_columns else _FIRST_Q

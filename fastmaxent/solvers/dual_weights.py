@@ -44,7 +44,10 @@ class DualWeights:
         return self.flat.dtype == np.float32
 
     def narrow(self, zero: bool) -> None:
-        """Go over to single precision, if that is safe and saves memory traffic."""
+        """Go over to single precision, if that is safe and saves memory traffic.
+
+        Weights that are known to be `zero` are not copied.
+        """
         shard = self._shard
         if type(shard) is not ClassShard or self.scales is not None:
             return
@@ -52,12 +55,9 @@ class DualWeights:
         in_range = 1e-6 < shard.magnitudes.max() < 1e6 and 1e-6 < shard.total_cost < 1e18
         if in_range and 0 < d * k <= 2 * shard.n_weights:
             self.flat = aligned_zeros(d * k, np.float32)
-            before, self.table = (
-                self.table,
-                shard.matrix.table(self.flat, k)[: shard.n_columns, : shard.k],
-            )
+            self.table = shard.matrix.table(self.flat, k)[: shard.n_columns, : shard.k]
             if not zero:
-                self._copy(before, self.table)
+                self.table[:] = shard.table(self._w)
 
     def rebuild(self, errors: Floats, t: float) -> float:
         """Rid single weights of their rounding errors, and make them double.
@@ -107,13 +107,7 @@ class DualWeights:
         if self.scales is not None:
             np.multiply(self.table, self._factors, out=self._shard.table(self._w))
         elif self.single:
-            self._copy(self.table, self._shard.table(self._w))
+            self._shard.table(self._w)[:] = self.table
 
     def _squares(self) -> float:
         return float(np.einsum("i,i", self.flat, self.flat))
-
-    def _copy(self, source: Array, target: Array) -> None:
-        def copy(first: int, last: int) -> None:
-            target[first:last] = source[first:last]
-
-        self._shard.local.matrix.workers.map(copy, len(source), 10 * source.size)

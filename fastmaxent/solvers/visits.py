@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._kernels import batches, dual, planning, sweeps
+from .._kernels.batch_tours import LARGEST_BATCH, LARGEST_TEAM, ExactTour, RelayTour, RowTour
 from .._kernels.rows import Rows
 from .._kernels.vectors import dot
 from ..arrays import Array, Floats, aligned_copy
@@ -29,6 +30,7 @@ _FEW_WEIGHTS = 2**17  # too few to deal out in runs that are a page or more long
 _MOST_SAMPLED = 48  # rows
 _BATCH_COUPLING = 0.7  # the most that λ times a batch's other rows may come to
 _WORK_FOR_A_PART = 3000  # of a batch; with less, meetings take longer than sharing saves
+_RELAY_ROWS, _RELAY_BATCH = 2**16, 16  # the least whose waits for memory outlast a relay's meetings
 
 
 class Visits(NamedTuple):
@@ -39,7 +41,8 @@ class Visits(NamedTuple):
     scaled : the features with their columns scaled, or None if they are used as they are.
     rows : each example's record.
     norms : the squared norms by outcome, or None if each example has just one.
-    pieces : if the rows are long enough for threads to share each one, their pieces.
+    paired : whether two threads may share these sparse binary rows, in a tour of their own.
+    halves : the halves of such rows, if they are long enough for a thread each.
     spans : the examples that each thread plans and solves.
     sizes : the number of examples, and their sum of cost · ‖x‖².
     """
@@ -47,32 +50,34 @@ class Visits(NamedTuple):
     scaled: Matrix | None
     rows: Array
     norms: Floats | None
-    pieces: Rows | None
+    paired: bool
+    halves: Rows | None
     spans: list[Span]
     sizes: tuple[int, float]
 
     @classmethod
-    def of(cls, shard: Shard, scales: Floats | None) -> Self:
-        """Prepare a shard, with its columns multiplied by any factors."""
+    def of(cls, shard: Shard, scales: Floats | None, whole: bool) -> Self:
+        """Prepare a shard, which may be the whole data, with its columns times any factors."""
         scaled = None if scales is None else shard.matrix.scaled(scales)
         norms = (shard if scaled is None else shard.with_matrix(scaled)).squared_norms()
         largest, cost = (shard.by_example(np.maximum, v) for v in (norms, shard.cost[:, None]))
         cost, n_parts = np.ascontiguousarray(cost), 1
         if isinstance(shard, ClassShard):
-            n_parts = min(shard.matrix.workers.share(shard.work), sweeps.LARGEST_TEAM)
+            n_parts = min(shard.matrix.workers.share(shard.work), LARGEST_TEAM)
         spans = even_spans(0, len(cost), n_parts)
         if n_parts > 1 and not cost.all():
             spans = balanced_spans(np.append(0, (cost > 0).cumsum()), n_parts)
-        spans, pieces = [(first, last) for first, last in spans if first < last], None
-        long = type(shard) is ClassShard and shard.k == 1 and shard.work > _LONG_ROW * shard.n_rows
-        matrix = shard.matrix if scaled is None else scaled
-        if len(spans) > 1 and long and isinstance(matrix, SparseMatrix):
-            pieces = matrix.in_pieces(2)
+        spans = [(first, last) for first, last in spans if first < last]
+        matrix, paired, halves = scaled or shard.matrix, False, None
+        if whole and shard.k == 1 and len(spans) > 1 and isinstance(matrix, SparseMatrix):
+            long = shard.all_pairs and shard.work > _LONG_ROW * shard.n_rows
+            paired, halves = True, matrix.halves() if long else None
         return cls(
             scaled,
             dual.new_rows(cost, largest),
             None if isinstance(shard, ClassShard) and norms.shape[1] == 1 else norms,
-            pieces,
+            paired,
+            halves,
             spans,
             (len(cost), dot(cost, largest)),
         )
@@ -83,7 +88,7 @@ class _Plan(NamedTuple):
     X: Rows
     order: Array
     n_turns: int
-    n_parts: int
+    n_threads: int
 
 
 class Round(NamedTuple):
@@ -104,15 +109,12 @@ class Round(NamedTuple):
         """Visit some shards' rows by turns, given their errors; return their `dual.totals`."""
         shards, visits, _ = zip(*group, strict=True)
         plans = [self._plan(shard, own) for shard, own in zip(shards, visits, strict=True)]
-        sizes = {plan.n_parts for plan in plans}
-        n_parts = sizes.pop() if len(sizes) == 1 else 1  # one team serves them all
+        sizes = {plan.n_threads for plan in plans}
+        n_threads = sizes.pop() if len(sizes) == 1 else 1  # one team serves them all
+        n_parts = 1 if plans[0].kind is RelayTour else n_threads
         # Threads' weights must lie well apart. Where they would not, each works on a copy.
         crowded = isinstance(shards[0].matrix, DenseMatrix) or len(self.w) < _FEW_WEIGHTS
-        before = (
-            self.w.copy()
-            if crowded and n_parts > 1 and plans[0].kind is not sweeps.RelayTour
-            else None
-        )
+        before = self.w.copy() if crowded and n_parts > 1 else None
         w = [self.w] + [
             self.w if before is None else aligned_copy(before) for _ in range(1, n_parts)
         ]
@@ -125,7 +127,7 @@ class Round(NamedTuple):
             tours.append(plan.kind(plan.X, steps, w, b, plan.order, plan.n_turns))
         shards[0].matrix.workers.in_step(
             partial(sweeps.sweep, tours),
-            n_parts,
+            n_threads,
             max(plan.n_turns for plan in plans),
             sum(4 * shard.work for shard in shards),
         )
@@ -138,15 +140,15 @@ class Round(NamedTuple):
             shard = shard.with_matrix(visits.scaled)
         orders, dense = self._orders(shard, visits), isinstance(shard.matrix, DenseMatrix)
         n, work = len(orders), shard.work / shard.n_rows
-        if visits.pieces is not None:
-            return _Plan(sweeps.LongTour, visits.pieces, *_dealt(orders, 1), 2)
+        if visits.halves is not None:
+            return _Plan(sweeps.LongTour, visits.halves, *_dealt(orders, 1), 2)
         # Each thread looks at all of a sparse row's entries, so only many outputs repay sharing.
         n_parts = n if dense or shard.k >= _LEAST_OUTPUTS else 1
-        kind: type[sweeps.Tour] = sweeps.RowTour
+        kind: type[sweeps.Tour] = RowTour
         if not isinstance(shard, ClassShard):
             kind, size = sweeps.CandidateTour, 1
         elif dense and shard.k > 1:  # its rows' inner products must be few beside k
-            kind, size = sweeps.ExactTour, max(4 * n, 8 if shard.k < 80 else 16) // n * n
+            kind, size = ExactTour, max(4 * n, 8 if shard.k < 80 else 16) // n * n
         elif n_parts == 1 and work > _LONG_ROW:
             size = 1
         else:
@@ -154,8 +156,8 @@ class Round(NamedTuple):
             size = size - size % (4 * n if size >= 8 * n else n) or 1
         if size < n or size * work < n * _WORK_FOR_A_PART:
             n_parts = 1
-        if kind is sweeps.RowTour and n_parts == 1 < n and size >= 8 and not dense:
-            kind, n_parts = sweeps.RelayTour, 2
+        if visits.paired and shard.n_rows >= _RELAY_ROWS and size >= _RELAY_BATCH:
+            kind, n_parts = RelayTour, 2
         return _Plan(kind, shard.rows, *_dealt(orders, size), n_parts)
 
     def _orders(self, shard: Shard, visits: Visits) -> list[Array]:
@@ -178,7 +180,7 @@ class Round(NamedTuple):
             return 1
         link = self.t, self.bias.min(), 4 if shard.k == 1 else 2
         coupling = planning.coupling(shard.matrix.rows, visits.rows, picks, *link, self.zeros)
-        return int(min(1 + _BATCH_COUPLING / max(coupling, 1e-3), most, sweeps.LARGEST_BATCH))
+        return int(min(1 + _BATCH_COUPLING / max(coupling, 1e-3), most, LARGEST_BATCH))
 
 
 def _dealt(orders: list[Array], size: int) -> tuple[Array, int]:
