@@ -22,7 +22,9 @@ def _safe_length(objective: Objective, point: Point, direction: Floats) -> float
     """
     shard, free = objective.shard, objective.free
     if free is None:  # a penalty gives the weights a way back, so only intercepts matter
-        reach, allowed = (_largest(v[shard.n_weights :]) for v in (direction, point.w))
+        if (reach := _largest(direction[shard.n_weights :])) <= _LONGEST:
+            return 1.0
+        allowed = _largest(point.w[shard.n_weights :])
     elif objective.largest_score_change(free * direction) <= _LONGEST:
         return 1.0
     else:
