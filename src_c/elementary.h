@@ -128,6 +128,7 @@ ROUTINE double softmax_move(const fm_visit *visit, double *moves, double *varian
         store(x.errors + i, after, lanes);
         store(moves + i, -x.reach * change, lanes);
     });
-    *variance = 1 - lane_sum(squares) * scale * scale;
+    double left = 1 - lane_sum(squares) * scale * scale;
+    *variance = left > 0 ? left : 0; /* which rounding can take it under */
     return lane_sum(moved);
 }

@@ -16,6 +16,9 @@ INLINE float float_sum(floats v)
 }
 #endif
 
+/* Round to a float, and to a multiple of about 1e-26, as some CPUs crawl on denormals. */
+INLINE float narrowed(double x) { return (float)((x + 1e-10) - 1e-10); }
+
 /* Sparse rows, against weights of n vectors a column. */
 
 INLINE void gather_vectors(fm_row x, const floats *w, ptrdiff_t n, floats *z, int vectors)
@@ -23,7 +26,7 @@ INLINE void gather_vectors(fm_row x, const floats *w, ptrdiff_t n, floats *z, in
     floats sum[OUTPUTS] = {0};
     for (ptrdiff_t t = 0; t < x.length; t++) {
         const floats *from = w + index_at(x, t) * n;
-        float value = (float)value_at(x, t, 0);
+        float value = narrowed(value_at(x, t, 0));
         UNROLL for (int v = 0; v < vectors; v++) sum[v] += value * from[v];
     }
     UNROLL for (int v = 0; v < vectors; v++) z[v] = sum[v];
@@ -36,7 +39,7 @@ INLINE void scatter_vectors(fm_row x, const floats *r, ptrdiff_t n, floats *g, i
     ptrdiff_t next = x.length ? index_at(x, 0) : 0;
     for (ptrdiff_t t = 0; t < x.length; t++) {
         floats *to = g + next * n;
-        float value = (float)value_at(x, t, 0);
+        float value = narrowed(value_at(x, t, 0));
         next = index_at(x, t + (t + 1 < x.length));
         UNROLL for (int v = 0; v < vectors; v++) to[v] += value * held[v];
     }
@@ -71,7 +74,7 @@ ROUTINE void row_scatter_single(const fm_row *row, const float *r, ptrdiff_t k, 
 INLINE float shifted(fm_tile x, const char *row, ptrdiff_t j)
 {
     double value = x.values == FM_FLOAT32 ? ((const float *)row)[j] : ((const double *)row)[j];
-    return (float)(value - x.shift[j]);
+    return narrowed(value - x.shift[j]);
 }
 
 INLINE void narrow(fm_tile x, float *restrict out, ptrdiff_t stride)

@@ -55,6 +55,12 @@ def test_values_beyond_floats_keep_doubles(precisions, scale):
     assert_allclose(scale * model.coef_, optimum(X, y, 0.1, True)[1], atol=1e-5)
 
 
+def test_an_almost_absent_penalty_keeps_doubles(precisions):
+    X, y = dataset(200, d=20, classes=6)
+    fm.LogisticRegression(1e6, solver="dual").fit(X, y, callback=lambda progress: True)
+    assert set(precisions) == {64}
+
+
 def test_floats_are_given_up_when_they_drift(precisions, monkeypatch):
     monkeypatch.setattr(dual, "_FINEST_SINGLE", 0)
     X, y = dataset(200, d=20, classes=6)

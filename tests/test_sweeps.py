@@ -4,12 +4,14 @@ import time
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import candidate_optimum, choices, dataset, optimum, true_gap
 from scipy import sparse
 
 import fastmaxent as fm
-from fastmaxent._kernels import batch_tours, batches, dual, sweeps
+from fastmaxent._kernels import batch_tours, batches, dual, planning, sweeps
 from fastmaxent._kernels.team import Team
 from fastmaxent.data.classes import ClassShard
 from fastmaxent.data.responses import Responses
@@ -176,6 +178,25 @@ def test_equal_rows_with_clashing_labels_do_not_overshoot(classes, share):
     model = fm.LogisticRegression(solver="dual").fit(X, y)
     assert model.n_iter_[0] <= 6
     assert true_gap(model, X.toarray(), y) <= 1e-6
+
+
+@pytest.mark.parametrize("solver", ["auto", "dual"])
+def test_rows_whose_variance_rounds_to_nothing(solver):
+    random = np.random.default_rng(0)
+    X, y = 1e7 * random.normal(size=(200, 300)), random.integers(8, size=200)
+    model = fm.LogisticRegression(solver=solver, n_threads=1)
+    model.fit(X, y, callback=lambda progress: progress.iteration == 25)
+    assert model.score(X, y) == 1
+    assert model.result_.objective < 1e-9
+
+
+@given(st.lists(st.tuples(st.floats(width=32), st.floats(width=32)), min_size=1, max_size=50))
+def test_a_plan_keeps_to_its_room_whatever_the_records_hold(records):
+    rows = dual.new_rows(np.ones(n := len(records)), np.ones(n))
+    rows["gap"], rows["stiffness"] = np.transpose(records)
+    order = planning.plan(rows, 0, n, 1, 0)
+    assert 1 <= len(order) <= 2.05 * n + 1
+    assert set(order) <= set(range(n))
 
 
 def test_two_threads_sweep_coordinates_as_one_does(eager_threads, monkeypatch):

@@ -1,8 +1,8 @@
 """Tours that visit a batch of rows at a turn.
 
-A turn has three tasks. Each member scores the batch on its own columns, then solves its own rows,
+A turn has three tasks. Each part scores the batch on its own columns, then solves its own rows,
 and then moves the weights of its own columns. So no two write to one place, and the result does
-not depend on their timing.
+not depend on the timing of the threads that share the tasks.
 """
 
 cimport cython

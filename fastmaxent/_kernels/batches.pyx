@@ -241,7 +241,7 @@ cdef class SingleSparseBatch(SparseBatch):
 
 
 cdef inline void narrow(const double* x, Py_ssize_t n, float* out) noexcept nogil:
-    """Round to floats, and to multiples of about 1e-26, as some CPUs crawl on denormals."""
+    """Round to floats that are not denormal, as `narrowed` in single.h does."""
     cdef Py_ssize_t i
     for i in range(n):
         out[i] = <float>((x[i] + 1e-10) - 1e-10)

@@ -30,7 +30,8 @@ def plan(const Row[::1] rows, Py_ssize_t first, Py_ssize_t last, Py_ssize_t numb
     cdef double floor = 0.4, by_gap = 0.4, by_stiffness = 0.25, most = 64
     cdef double gaps = 1e-300, stiffness = 0, rate, phase = number * floor
     cdef Py_ssize_t n = last - first, size = 0, i, j, visits
-    array = np.empty(int(n * (1 + floor + by_gap + by_stiffness)) + 3, np.intp)
+    cdef Py_ssize_t room = int(n * (1 + floor + by_gap + by_stiffness)) + 1
+    array = np.empty(room + 2, np.intp)
     cdef Py_ssize_t[::1] order = array
     with nogil:
         for i in range(first, last):
@@ -43,8 +44,9 @@ def plan(const Row[::1] rows, Py_ssize_t first, Py_ssize_t last, Py_ssize_t numb
         for i in range(first, last):
             phase += GOLDEN_RATIO
             rate = by_gap * sqrt(rows[i].cost * rows[i].gap) + by_stiffness * rows[i].stiffness
-            rate = floor + (rate if 0 <= rate < most - floor else most - floor)
+            rate = floor + (min(rate, most - floor) if rate > 0 else 0)
             visits = <Py_ssize_t>(rate + (phase - <Py_ssize_t>phase)) * (rows[i].cost > 0)
+            visits = min(visits, room - size)  # whatever the records hold
             order[size] = order[size + 1] = i  # so that the usual counts need no branch
             for j in range(2, visits):
                 order[size + j] = i

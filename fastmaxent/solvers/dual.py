@@ -45,6 +45,7 @@ _TALL = 10  # rows for each column, which are then sure to unsettle each other
 _TALL_FIRST_Q = 4.0
 _SLOW = 0.45  # a round that leaves more of the gap than this brings in the proximal problem
 _STIFFNESS = 1.2  # the root mean square that t then aims for
+_MOST_SINGLE_Q = 3e5  # the mean cost · ‖x‖² beyond which rounding soon sets visits back
 _FINEST_SINGLE = 1e-10  # relative gap
 _MOST_DRIFT = 1e-3  # the share of the gap that rounding may add between two checks
 _SETTLING = 30.0  # weights tend to settle once the gap is this far under tol
@@ -90,7 +91,8 @@ class _Ascent:
         if warm := dot(w[: shard.n_weights], w[: shard.n_weights]) > 0:
             self._resume(objective, w)
         self.weights.place_centre(self.t)
-        self.weights.narrow(zero=not warm)
+        if q < _MOST_SINGLE_Q * self.n_examples:
+            self.weights.narrow(zero=not warm)
 
     def _resume(self, objective: Objective, w: Floats) -> None:
         """Take α from the starting weights, pulled towards the labels to bring v(α) nearest them.

@@ -24,7 +24,7 @@ from ..data.shard import Shard
 from ..data.sparse import SparseMatrix
 from ..data.threads import Span, balanced_spans, even_spans
 
-_LONG_ROW = 10_000  # the work of a row that one thread takes no faster in a batch
+_LONG_ROW = 15_000  # the work of a row that gains nothing from a batch, and repays a meeting
 _LEAST_OUTPUTS = 6  # for threads to share sparse rows
 _FEW_WEIGHTS = 2**17  # too few to deal out in runs that are a page or more long
 _MOST_SAMPLED = 48  # rows
