@@ -48,7 +48,9 @@ _STIFFNESS = 1.2  # the root mean square that t then aims for
 _MOST_SINGLE_Q = 3e5  # the mean cost · ‖x‖² beyond which rounding soon sets visits back
 _FINEST_SINGLE = 1e-10  # relative gap
 _MOST_DRIFT = 1e-3  # the share of the gap that rounding may add between two checks
-_SETTLING = 30.0  # weights tend to settle once the gap is this far under tol
+# Weights tend to settle once the gap is this far under tol. A failed test costs three rounds with
+# several classes, and about one with two, so the former get the wider margin.
+_SETTLING, _SETTLING_BINARY = 80.0, 30.0
 
 
 def dual(objective: Objective, start: Floats, control: Control) -> Iterator[Step]:
@@ -58,10 +60,11 @@ def dual(objective: Objective, start: Floats, control: Control) -> Iterator[Step
     """
     ascent, point = _Ascent(objective, start, control.random), None
     reports = objective.shard.work > _LONG_PASS or objective.shard is not objective.shard.local
+    settling = _SETTLING if objective.shard.k > 1 else _SETTLING_BINARY
     while True:
         for rounds in range(1, _MOST_ROUNDS + 1):
             ascent.run_round()
-            guess = _SETTLING * ascent.relative_gap
+            guess = settling * ascent.relative_gap
             done = guess <= control.wanted_gap or rounds == _MOST_ROUNDS
             if done or (reports and rounds % 4 == 0):
                 ascent.weights.publish()
