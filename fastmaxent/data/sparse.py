@@ -145,18 +145,12 @@ class SparseMatrix(Matrix):
         return int(min(negative)) if len(negative) else None
 
     def checked(self) -> Self:
-        ranges, work = [(1.0, 1.0)], self.work(1)
-        spans = self.row_spans(self.workers.share(work))
-
-        def survey(first: int, last: int) -> None:
-            for at in range(first, last, _CACHED):
-                ranges.append(((part := self.data[at : min(at + _CACHED, last)]).min(), part.max()))
-
-        self.workers.map(survey, self.n_stored, work / 2)
+        parts = (self.data[at : at + _CACHED] for at in range(0, self.n_stored, _CACHED))
+        ranges = [(1.0, 1.0), *((part.min(), part.max()) for part in parts)]
         least, most = np.min(ranges), np.max(ranges)
         if not -LARGEST_VALUE <= least <= most <= LARGEST_VALUE:
             self.refuse_values()
-        if self.workers.run([self.rows.has_duplicates] * len(spans), spans, 0):
+        if self.workers.run([self.rows.has_duplicates], [(0, self.shape[0])], 0):
             summed = self.values.astype(float)
             summed.sum_duplicates()
             return self.like(summed)
