@@ -3,6 +3,8 @@ from .dual import Steps
 from .rows import Rows
 from .team import Team
 
+LONG_BATCH: int
+
 class Tour:
     def __init__(
         self,

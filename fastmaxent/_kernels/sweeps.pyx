@@ -7,13 +7,15 @@ from .dual cimport Steps
 from .links cimport Grouped
 from .simd cimport prefetch, prefetch_bytes
 from .sparse cimport SparseRows
-from .team cimport Member, Team
+from .team cimport NOTE, Member, Team
 
 import numpy as np
 
 from ..arrays import aligned_zeros
 from .batches import batch
 from .dual import scratch_size
+
+LONG_BATCH = NOTE  # the most rows in a turn of LongTour
 
 
 cdef class Tour:
@@ -79,44 +81,45 @@ cdef class CandidateTour(Tour):
 
 
 cdef class LongTour(Tour):
-    """Visits to one long, sparse, binary row at a turn. Row n·i + m of X is part m of row i.
+    """Visits to a few long, sparse, binary rows at a turn. Row n·i + m of X is part m of row i.
 
-    Every part takes the whole step, with its own copy of the records, so a turn has one meeting.
+    Every part takes the whole steps, with its own copy of the records, so a turn has one meeting.
     """
 
     cdef void* batches[MOST_PARTS]
     cdef void* own_steps[MOST_PARTS]
     cdef double* b[MOST_PARTS]
-    cdef const Py_ssize_t[:, ::1] pieces  # the order of each part's rows of X
+    cdef const Py_ssize_t[:, :, ::1] pieces  # the order of each part's rows of X
 
     def __init__(self, X, Steps steps, w, b, order, n_turns):
         cdef Batch own
         super().__init__(steps, order, n_turns)
-        self.pieces = len(w) * order.T + np.arange(len(w))[:, None]
+        self.pieces = len(w) * order + np.arange(len(w))[:, None, None]
         for m in range(len(w)):
-            own = batch(X, w[m], 1, 1, 0, 1)
-            own.load(&self.pieces[m, 0], 1)
+            own = batch(X, w[m], order.shape[1], 1, 0, 1)
+            own.load(&self.pieces[m, 0, 0], order.shape[1])
             self.held += [own, steps.copy() if m else steps]
             self.batches[m], self.own_steps[m] = <void*>own, <void*>self.held[len(self.held) - 1]
             if b is not None:
                 self.b[m] = self.hold(b[m])
 
     cdef void take(self, Py_ssize_t turn, Team team, Member* me) noexcept nogil:
-        cdef double z, move
-        cdef Py_ssize_t m, other
+        cdef double[NOTE] z, moves
+        cdef Py_ssize_t size = self.order.shape[1], m, a
         for m in range(me.first, me.last):
-            (<Batch>self.batches[m]).score(&self.pieces[m, turn], team.note(m, turn))
+            (<Batch>self.batches[m]).score(&self.pieces[m, turn, 0], team.note(m, turn))
         team.meet(me)
         for m in range(me.first, me.last):
-            z = self.b[m][0] if self.b[m] else 0
-            for other in range(team.size):
-                (<Batch>self.batches[m]).collect(team.note(other, turn), 1, &z)
-            (<Steps>self.own_steps[m]).announce(self.order[turn + 1, 0])
-            (<Steps>self.own_steps[m]).binary(&self.order[turn, 0], 1, &z)
-            (<Batch>self.batches[m]).post(&z, 1, &move)
-            (<Batch>self.batches[m]).scatter(&self.pieces[m, turn], &move)
-            if self.b[m]:
-                self.b[m][0] += self.steps.bias[0] * z
+            for a in range(size):
+                z[a] = self.b[m][0] if self.b[m] else 0
+                (<Steps>self.own_steps[m]).announce(self.order[turn + 1, a])
+            for a in range(team.size):
+                (<Batch>self.batches[m]).collect(team.note(a, turn), size, z)
+            (<Steps>self.own_steps[m]).binary(&self.order[turn, 0], size, z)
+            (<Batch>self.batches[m]).post(z, size, moves)
+            (<Batch>self.batches[m]).scatter(&self.pieces[m, turn, 0], moves)
+            for a in range(size if self.b[m] else 0):
+                self.b[m][0] += self.steps.bias[0] * z[a]
 
 
 def sweep(list tours, Team team, Py_ssize_t member, Py_ssize_t first, Py_ssize_t last):

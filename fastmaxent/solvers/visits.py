@@ -141,7 +141,9 @@ class Round(NamedTuple):
         orders, dense = self._orders(shard, visits), isinstance(shard.matrix, DenseMatrix)
         n, work = len(orders), shard.work / shard.n_rows
         if visits.halves is not None:
-            return _Plan(sweeps.LongTour, visits.halves, *_dealt(orders, 1), 2)
+            size = min(self._safe_size(shard, visits, orders), sweeps.LONG_BATCH)
+            mixed, count = _dealt(orders, 1)
+            return _Plan(sweeps.LongTour, visits.halves, *_dealt([mixed[:count, 0]], size), 2)
         # Each thread looks at all of a sparse row's entries, so only many outputs repay sharing.
         n_parts = n if dense or shard.k >= _LEAST_OUTPUTS else 1
         kind: type[sweeps.Tour] = RowTour
