@@ -67,9 +67,9 @@ def dual(objective: Objective, start: Floats, control: Control) -> Iterator[Step
             guess = settling * ascent.relative_gap
             done = guess <= control.wanted_gap or rounds == _MOST_ROUNDS
             if done or (reports and rounds % 4 == 0):
-                ascent.weights.publish()
-                point = objective.at(start, recycle=point)
-                yield Step(point, SOLVER.name, ascent.errors, guess, provisional=not done)
+                with ascent.weights.published():
+                    point = objective.at(start, recycle=point)
+                    yield Step(point, SOLVER.name, ascent.errors, guess, provisional=not done)
             if done:
                 break
 

@@ -1,5 +1,7 @@
 """The weights that the dual solver's visits move: their scales, precision and proximal centre."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -14,7 +16,7 @@ from .levelling import column_scales
 
 
 class DualWeights:
-    """A working form of the weights in the parameters `w`, which `publish` brings up to date.
+    """A working form of the weights in the parameters `w`, which `published` brings up to date.
 
     They are w = c + t (v − l2 · c), for the centre c and the dual point's weights v.
 
@@ -99,15 +101,23 @@ class DualWeights:
         """Return their penalty."""
         if self.single:
             return self._squares() / 2
-        self.publish()
+        self._unscale()
         return self._penalty.value(self._w)
 
-    def publish(self) -> None:
-        """Write them to the parameters."""
+    @contextmanager
+    def published(self) -> Iterator[None]:
+        """Write them to the parameters, and meanwhile leave the floats' memory to others."""
+        self._unscale()
+        if single := self.single:
+            self._shard.table(self._w)[:] = self.table
+            self.flat, self.table = self._w, self._shard.table(self._w)
+        yield
+        if single:
+            self.narrow(zero=False)
+
+    def _unscale(self) -> None:
         if self.scales is not None:
             np.multiply(self.table, self._factors, out=self._shard.table(self._w))
-        elif self.single:
-            self._shard.table(self._w)[:] = self.table
 
     def _squares(self) -> float:
         return float(np.einsum("i,i", self.flat, self.flat))
