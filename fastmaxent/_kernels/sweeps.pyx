@@ -1,4 +1,4 @@
-"""The dual's sweep, which runs tours on a team of threads; and the tours of single examples."""
+"""The dual's sweep, which runs tours on a team of threads; and the tours of large examples."""
 
 cimport cython
 
